@@ -3,6 +3,7 @@
 import gzip
 import os
 import re
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
@@ -13,17 +14,22 @@ import numpy as np
 
 from fewvox import audio
 from fewvox.dsp.filterbank import RATE_HZ
-from fewvox.formats.corpus import Utterance, read_corpus
+from fewvox.formats.corpus import Utterance, find_recordings
 from fewvox.language.clips import Clip, analyse
 from fewvox.text.pronunciation import Pronouncer, Word
 
 ESPEAK = {code: code for code in "as ca cs cv de eo es et eu fa fi ga hi hu ia it ka ky lv mt nl or pa pl".split()}
 ESPEAK |= {code: code for code in "ru sv ta tt uz vi".split()} | {"en": "en-us", "pt": "pt-br"}
+# Folders named LANGUAGE-SET hold more speech. `de-fleurs` is left out here, since its text is doubtful.
+_ESPEAK_SETS = {name: name[:2] for name in "bn-words de-emodb de-kerstin fa-cv sw-ammi ta-cv ur-words".split()}
+_ESPEAK_SETS |= {"en-children": "en-us", "en-commands": "en-us", "es-cv": "es", "es-fleurs": "es-419"}
+_ESPEAK_SETS |= {"pt-fleurs": "pt-br", "cmn-syllables": "cmn-latn-pinyin"}
 # Broad, model-written tables for languages that eSpeak NG lacks. They add uvulars, pharyngeals and nasal vowels.
 RULES = {path.stem: path for path in sorted((Path(__file__).parent / "spelling").glob("*.tsv"))}
 # A language counts as its length to this power, so English, with thirty times the speech, counts four times.
 LANGUAGE_POWER = 0.4
-TRANSCRIBED = (*ESPEAK, *RULES)
+TRANSCRIBED = (*ESPEAK, *"br hsb kab lg mn rw sah".split())
+"""The folders that `classic` learns from."""
 
 
 def data_folder() -> Path:
@@ -36,15 +42,31 @@ def language_of(clip: Clip) -> str:
     return clip.utterance.name.split("/")[0]
 
 
+def all_sets() -> list[str]:
+    return sorted(path.name for path in (data_folder() / "sources").iterdir() if path.is_dir())
+
+
+def pronouncer_of(name: str) -> Pronouncer:
+    """For a folder of `sources`. It is false if the language has no pronunciations."""
+    return Pronouncer.create(language=(ESPEAK | _ESPEAK_SETS).get(name), rules=RULES.get(name.split("-")[0]))
+
+
+def is_held_out(utterance: Utterance) -> bool:
+    """Whether no network may learn from it, so that settings can be chosen on it. It is named as `load` names it."""
+    name = utterance.name.split("/")[0]
+    some_speakers = name in ("en-commands", "fa-cv", "hsb-cv") and zlib.crc32(utterance.speaker.encode()) % 6 == 0
+    return some_speakers or name in ("bn-words", "ha-words", "ur-words")
+
+
 def load(languages: Iterable[str], folder: Path, executor: Executor) -> list[Clip]:
     """Clips named LANGUAGE/STEM. Those of a language with no pronunciations, or with an unknown word, have no words."""
     utterances, words = [], []
     for code in languages:
-        pronouncer = Pronouncer.create(language=ESPEAK.get(code), rules=RULES.get(code))
-        for utterance in read_corpus(data_folder() / "sources" / code).utterances:
+        pronouncer = pronouncer_of(code)
+        for utterance in find_recordings(data_folder() / "sources" / code).utterances:
             name, speaker = f"{code}/{utterance.audio.stem}", f"{code}/{utterance.speaker}"
             utterances.append(replace(utterance, name=name, speaker=speaker))
-            words.append(pronouncer.transcribe(utterance.text) if pronouncer else ())
+            words.append(pronouncer.transcribe(utterance.text) if pronouncer and utterance.text else ())
     return _transcribed(utterances, words, folder, executor)
 
 

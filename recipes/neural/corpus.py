@@ -1,4 +1,4 @@
-"""The training speech of both networks, labelled by `classic`."""
+"""The training speech of `large`, labelled by `classic`."""
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -24,7 +24,8 @@ class Labelled:
 
 def labelled(work: Path, folder: Path, executor: Executor) -> Labelled:
     """The classes are kept in `work`, so that both networks share them."""
-    clips = sources.load(sorted(path.name for path in (sources.data_folder() / "sources").iterdir()), folder, executor)
+    clips = sources.load(sources.all_sets(), folder, executor)
+    clips = [clip for clip in clips if not sources.is_held_out(clip.utterance)]
     model = SpeechModel.load("classic")
     good = sources.balanced([clip for clip in clips if clip.words], sources.LANGUAGE_POWER)
     good = classic.fitting_clips(model, good, executor)

@@ -12,16 +12,41 @@ from fewvox.files import replacing
 Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
 """Inputs; and for each frame a few classes (clips, frames, best) with their target probabilities."""
 
+# Without the instructions, PyTorch's bfloat16 is many times slower than float32.
+_PRECISION = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+
+
+class Muon(torch.optim.Optimizer):
+    """Momentum whose steps are orthogonalised (Jordan et al. 2024). PyTorch's own works only in bfloat16."""
+
+    def __init__(self, matrices: list[nn.Parameter], rate: float, decay: float) -> None:
+        super().__init__(matrices, {"lr": rate, "decay": decay})
+
+    @torch.no_grad()
+    def step(self) -> None:
+        (group,) = self.param_groups
+        for matrix in group["params"]:
+            momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix)).lerp_(matrix.grad, 0.05)
+            tall = matrix.shape[0] > matrix.shape[1]
+            update = matrix.grad.lerp(momentum, 0.95).to(_PRECISION)
+            update = (update.T if tall else update) / update.norm().clamp(min=1e-7)
+            for _ in range(4):
+                gram = update @ update.T
+                update = torch.addmm(update, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), update, beta=3.4445)
+            # Scaled to the size of an Adam step, so that both optimisers share one rate.
+            size = 0.2 * max(matrix.shape) ** 0.5 * group["lr"]
+            matrix.mul_(1 - group["lr"] * group["decay"]).sub_(update.T if tall else update, alpha=size)
+
 
 def fit(
-    module: nn.Module, batch: Callable[[], Batch], steps: int, checkpoint: Path, *, rate: float, decay: float
+    module: nn.Module, batch: Callable[[int], Batch], steps: int, checkpoint: Path, *, rate: float, decay: float
 ) -> Iterator[str]:
-    """Train, resuming from `checkpoint`. Yields a line of progress whenever it has saved one."""
+    """Train, on `batch(step)`, resuming from `checkpoint`. Yields a line of progress whenever it has saved one."""
     # Muon needs about half of Adam's steps on the hidden matrices.
     hidden = [p for p in module.parameters() if p.ndim == 2 and min(p.shape) >= 256]
     others = [p for p in module.parameters() if not any(p is q for q in hidden)]
     optimisers = [
-        torch.optim.Muon(hidden, lr=rate, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
+        Muon(hidden, rate, decay),
         torch.optim.AdamW(others, lr=rate, weight_decay=0.01, betas=(0.9, 0.98), fused=True),
     ]
     parts, first = [module, *optimisers], 0
@@ -29,18 +54,19 @@ def fit(
         first, *states = torch.load(checkpoint)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
+    torch.set_flush_denormal(True)
     losses, began = [], time.time()
     for step in range(first, steps):
         torch.manual_seed(step)
-        inputs, classes, targets = batch()
+        inputs, classes, targets = batch(step)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 50, 1, (steps - step) / (0.6 * steps))
-        with torch.autocast("cpu", torch.bfloat16):
-            logits = module(inputs.bfloat16())
+        with torch.autocast("cpu", torch.bfloat16, enabled=torch.bfloat16 == _PRECISION):
+            logits = module(inputs.to(_PRECISION))
         # The gradient of the cross-entropy, written out: autograd would make several more passes over the logits.
         gradient = logits.detach().softmax(-1)
         losses.append(float(-(gradient.gather(2, classes).float().add(1e-9).log() * targets).sum() / targets.sum()))
-        gradient.mul_(targets.sum(2, keepdim=True).bfloat16()).scatter_add_(2, classes, -targets.bfloat16())
+        gradient.mul_(targets.sum(2, keepdim=True).to(_PRECISION)).scatter_add_(2, classes, -targets.to(_PRECISION))
         logits.backward(gradient)
         nn.utils.clip_grad_norm_(module.parameters(), 1.0)
         for optimiser in optimisers:

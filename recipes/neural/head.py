@@ -37,7 +37,7 @@ def train_head(
     classes, probabilities = (part.view(len(inputs), 2, -1) for part in stacked(targets))
     crops = Crops(lengths, [clip.weight for clip in clips], [speech_share(target)[::2] for target in targets])
 
-    def batch() -> Batch:
+    def batch(_: int) -> Batch:
         _, rows, inside = crops.draw(torch.ones(_CROPS, _STEPS))
         rows = rows.long()
         # Dropping and shifting whole channels of a crop stands in for other voices and microphones.

@@ -7,6 +7,9 @@ from torch.nn import functional
 from fewvox.codebooks import neural
 from fewvox.codebooks.network import Layer, Network
 
+# The two blocks that look far back tell the near talker from the background, and the sound from its echo.
+COMPACT_DELAYS = ((1, 1), (1, 1), (2, 2), (8, 2), (2, 1), (16, 2), (4, 2), (3, 1))
+
 
 def exported(linear: nn.Linear) -> Layer:
     """Rounded as the model file will round it."""
@@ -47,8 +50,22 @@ class Compact(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.stem = nn.Linear(neural.PATCH_FRAMES * neural.PATCH_BANDS, 32)
-        # 2.1 million multiplications a step is what fits in about 2 ms for a second of audio.
-        self.trunk = Trunk(32 * neural.PATCHES, 256, ((1, 1), (1, 1), (2, 2), (2, 1), (4, 2), (3, 1)), classes)
+        self.trunk = Trunk(32 * neural.PATCHES, 256, COMPACT_DELAYS, classes)
+
+    def start_from(self, codebook: neural.CompactCodebook) -> None:
+        """Take over an earlier network's weights. Each block that it lacks starts by adding nothing."""
+        old, delays = list(codebook.network.layers), list(codebook.network.delays)
+        pairs = [(self.stem, codebook.stem), (self.trunk.layers[0], old.pop(0))]
+        for block, delay in enumerate(self.trunk.delays):
+            inner, outer = self.trunk.layers[1 + 2 * block : 3 + 2 * block]
+            if delays[:1] == [delay]:
+                pairs += (inner, old.pop(0)), (outer, old.pop(0))
+                delays.pop(0)
+            else:
+                nn.init.zeros_(outer.weight)
+                nn.init.zeros_(outer.bias)
+        for linear, layer in [*pairs, *zip(self.trunk.layers[-2:], old, strict=True)]:
+            linear.load_state_dict({"weight": torch.tensor(layer.weight.T), "bias": torch.tensor(layer.bias)})
 
     def forward(self, relative: torch.Tensor) -> torch.Tensor:
         padded = shifted(relative.clamp(min=-neural.DEPTH) / neural.UNIT, 1, 2)

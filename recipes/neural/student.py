@@ -1,46 +1,126 @@
-"""Training the network of `compact` on augmented clips."""
+"""The batches that `compact` learns from: clean speech put into a scene, with the labels of the clean speech."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
+import soxr
 import torch
 
-from fewvox.codebooks.normalisation import Normalisation
-from fewvox.language.clips import Clip
-from recipes.neural.augment import augment, chance, uniform
-from recipes.neural.crops import Crops, speech_share, stacked
-from recipes.neural.fitting import Batch, fit
-from recipes.neural.modules import Compact
-from recipes.neural.targets import Targets
+from fewvox.codebooks.normalisation import DECIBEL, RANGE, energies
+from fewvox.dsp.filterbank import BANDS, RATE_HZ, USUAL, band_edges_hz, log_mel
+from recipes.neural.fitting import Batch
+from recipes.neural.labelling import Example
+from recipes.scenes import Backgrounds, coloured, decibels, transmitted
 
-_CROPS, _FRAMES = 64, 128
+_BATCH_FRAMES = 8192
+# Short crops teach the edges of tightly cut words, and long ones the use of all the context.
+_CROP_FRAMES = (256, 256, 256, 256, 64)
+_LABELS = 14
+# Frames made before a crop and then dropped, so that it can start in the echo of earlier speech.
+_LEAD_FRAMES = 20
+_CENTRES_HZ = band_edges_hz()[1:-1]
+_COSINES = np.cos(np.pi * np.arange(1, 9)[:, None] * (np.arange(BANDS) + 0.5) / BANDS) / np.arange(1, 9)[:, None] ** 0.7
 
 
-def train_student(
-    student: Compact, clips: Sequence[Clip], targets: Sequence[Targets], prior: np.ndarray, steps: int, checkpoint: Path
-) -> Iterator[str]:
-    levelled = (Normalisation().hearing(frames).levelled(frames) for frames in map(Clip.features, clips))
-    frames = torch.from_numpy(np.concatenate([part.astype(np.float16) for part in levelled]))
-    speakers = torch.from_numpy(np.stack([clip.normalisation.colouring(prior) + prior for clip in clips]))
-    classes, probabilities = stacked(targets)
-    shares = [speech_share(target) for target in targets]
-    lengths, weights = [clip.frames for clip in clips], [clip.weight for clip in clips]
-    crops = Crops(lengths, weights, shares)
-    pauses = Crops(lengths, weights, [np.convolve(share > 0.15, np.ones(41))[20:-20] == 0 for share in shares])
+class Batches:
+    def __init__(self, examples: Sequence[Example], prior: np.ndarray) -> None:
+        self._examples, self._prior, self._speakers = examples, prior, defaultdict(list)
+        for example in examples:
+            self._speakers[example.speaker].append(example)
+        self._cumulative = np.cumsum([e.weight * (e.speech[1] - e.speech[0]) for e in examples])
+        self._backgrounds = Backgrounds([e.samples[e.speech[0] * USUAL.step : e.speech[1] * USUAL.step] for e in examples])
 
-    def batch() -> Batch:
-        # Words said alone are much slower than read sentences, and are not slowed evenly.
-        drift = torch.nn.functional.interpolate(torch.randn(_CROPS, 1, 8), _FRAMES, mode="linear")
-        speeds = torch.exp(uniform(_CROPS, -0.55, 0.2) + 0.2 * drift)[:, 0]
-        clip, rows, inside = crops.draw(speeds)
-        own_level = chance(_CROPS, 0.12)
-        # Two crops wander about in a pause, which at its own level is as loud as speech.
-        clip[:2], middle, _ = pauses.draw(torch.ones(2, 1))
-        wander = torch.asin(torch.sin(torch.arange(_FRAMES) / 12)) * 12
-        rows[:2], inside[:2], own_level[:2] = (middle + wander).clamp(0, len(frames) - 1), True, True
-        rows = rows.round().long()
-        relative = augment(frames[rows].float(), speakers[clip, None], torch.from_numpy(prior), own_level)
-        return relative, classes[rows].long(), probabilities[rows].float() * inside[..., None]
+    def __call__(self, step: int) -> Batch:
+        random, frames = np.random.default_rng(step), _CROP_FRAMES[step % len(_CROP_FRAMES)]
+        crops = [self._crop(frames, random) for _ in range(_BATCH_FRAMES // frames)]
+        inputs, classes, probabilities = (torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
+        return inputs.float(), classes.long(), probabilities
 
-    return fit(student, batch, steps, checkpoint, rate=3e-3, decay=0.05)
+    def _crop(self, frames: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        # Resampling makes another voice. The filterbank's step sets the tempo: words said alone are often slow.
+        speed, tempo = np.exp(random.uniform(-0.13, 0.13)), np.exp(random.triangular(-0.55, 0, 0.22))
+        layout = USUAL._replace(step=2 * round(USUAL.step * tempo / speed / 2))
+        rows = ((np.arange(_LEAD_FRAMES + frames) + 0.5) * layout.step * speed / USUAL.step).astype(int)
+        samples, classes, probabilities, peak = self._speech(rows[-1] + 3, random)
+        samples = soxr.resample(samples, speed * RATE_HZ, RATE_HZ, "LQ")[: len(rows) * layout.step]
+        if alone := frames > 64 and random.random() < 0.03:
+            samples[:], classes[:] = 0, 0
+        samples, talk = self._staged(samples, random, alone)
+        features = _coloured(log_mel(samples, layout)[_LEAD_FRAMES:], random)
+        level = _level(energies(features), -np.inf if alone else peak, talk, random)
+        rows = rows[_LEAD_FRAMES:]
+        return _masked(np.maximum(features - level, -RANGE) - self._prior, random), classes[rows], probabilities[rows]
+
+    def _speech(self, frames: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+        """One speaker's clips in a row, with pauses. The last value is how far under their peak the crop's own lies."""
+        samples, classes = np.zeros((frames, USUAL.step), np.float32), np.zeros((frames, _LABELS), np.int16)
+        probabilities = np.zeros((frames, _LABELS), np.float32)
+        probabilities[:, 0] = 1
+        example = first = self._examples[np.searchsorted(self._cumulative, random.random() * self._cumulative[-1])]
+        # `at` is the row of the crop at which the example's frame 0 would lie.
+        at = frames // 2 - random.integers(*example.speech)
+        at = min(at, int(random.exponential(frames / 5)) + _LEAD_FRAMES - example.speech[0])
+        filled = 0
+        while at + example.speech[0] < frames:
+            labels, margin = example.targets, int(random.exponential(25))
+            begin, end = max(at, filled), min(at + min(example.speech[1] + margin, len(labels.classes)), frames)
+            if begin < end:
+                own, width = slice(begin - at, end - at), labels.classes.shape[1]
+                samples[begin:end] = example.samples[own.start * USUAL.step : own.stop * USUAL.step].reshape(end - begin, -1)
+                classes[begin:end, :width], probabilities[begin:end, :width] = labels.classes[own], labels.probabilities[own]
+            others = self._speakers[example.speaker]
+            example, filled = others[random.integers(len(others))], max(end, filled)
+            at = filled + int(random.exponential(100 if random.random() < 0.25 else 15)) - example.speech[0]
+        whole = first.samples[: len(first.targets.classes) * USUAL.step].astype(np.float32).reshape(-1, USUAL.step)
+        peaks = [np.log(np.sort(np.einsum("ti,ti->t", part, part))[-5] + 1e-3) for part in (whole, samples)]
+        return samples.ravel(), classes, probabilities, float(np.clip(peaks[0] - peaks[1], 0, 12 * DECIBEL))
+
+    def _staged(self, samples: np.ndarray, random: np.random.Generator, alone: bool) -> tuple[np.ndarray, float | None]:
+        """The samples in a scene, and how many decibels down the other talker is, if there is one."""
+        backgrounds, length, talk = self._backgrounds, len(samples), None
+        if alone or random.random() < 0.82:
+            if random.random() < 0.42:
+                samples = backgrounds.reverberated(samples, random)
+            if alone or random.random() < 0.68:
+                samples = samples + backgrounds.noise(length, random) * decibels(-random.triangular(0, 9, 30))
+            if not alone and random.random() < 0.36:
+                other, talk = coloured(backgrounds.talk(length, random), random, 0.2), random.triangular(6, 10, 26)
+                other = backgrounds.reverberated(other, random) if random.random() < 0.3 else other
+                samples = samples + other * decibels(-talk)
+        if random.random() < 0.7:
+            samples = samples + random.standard_normal(length, np.float32) * decibels(-random.uniform(35, 70))
+        if random.random() < 0.04:
+            samples = samples.clip(-(limit := random.uniform(1, 4)), limit)
+        samples = samples.astype(np.float32)
+        return transmitted(samples, random) if random.random() < 0.16 else samples, talk
+
+
+def _coloured(features: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Another microphone, and sometimes another shape of vocal tract."""
+    if random.random() < 0.3:
+        wanted_hz = _CENTRES_HZ * np.exp(random.uniform(-0.08, 0.08) + 0.025 * random.normal(size=8) @ _COSINES)
+        bands = np.interp(wanted_hz, _CENTRES_HZ, np.arange(BANDS))
+        features = features @ np.maximum(1 - np.abs(np.arange(BANDS)[:, None] - bands), 0).astype(np.float32)
+    high = np.clip((_CENTRES_HZ - random.uniform(4500, 7800)) * 0.2, 0, 80) * (random.random() < 0.08)
+    low = np.maximum(random.uniform(80, 400) - _CENTRES_HZ, 0) * 0.12 * (random.random() < 0.12)
+    return features + ((random.uniform(0, 5) * random.normal(size=8) @ _COSINES - high - low) * DECIBEL).astype(np.float32)
+
+
+def _level(energy: np.ndarray, under_peak: float, talk: float | None, random: np.random.Generator) -> np.ndarray:
+    """The peak that normalisation would have found: that of a whole clip, or in a stream the loudest so far."""
+    peak = np.sort(energy)[-5] + max(under_peak, 0) * random.uniform(0.5, 1) + 1.5 * DECIBEL * random.normal()
+    if talk is None and random.random() < 0.2:
+        peak += random.uniform(0, 14) * DECIBEL  # Something louder was heard before.
+    if random.random() < 0.75:
+        return np.array(peak)
+    earlier = peak - random.uniform(0, 35 if talk is None else talk - 5) * DECIBEL
+    return np.maximum(np.maximum.accumulate(energy), earlier)[:, None]
+
+
+def _masked(relative: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """With a few bands blurred out (SpecAugment; Park et al. 2019)."""
+    if random.random() < 0.5:
+        first = random.integers(BANDS)
+        relative[:, first : first + random.integers(1, 9)] = relative.mean(1, keepdims=True)
+    return relative

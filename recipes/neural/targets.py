@@ -20,7 +20,7 @@ CLASSES = 1024
 # Phones are told apart first, since context matters less in a language that was never heard.
 _PHONE_CLASSES = 480
 _KEPT = 3
-_TAUGHT = 12
+_TAUGHT = 8
 
 
 @dataclass(frozen=True)
@@ -65,19 +65,15 @@ def _aligned(compiler: Compiler, class_of_unit: np.ndarray, clip: Clip) -> Targe
 
 def predicted(codebook: NeuralCodebook, clip: Clip) -> Targets:
     """A teacher's posteriors."""
-    frames = clip.features()
-    logits = codebook.network.layers[-1](codebook.embed(frames, clip.normalisation.hearing(frames)))
-    return Targets.best_of(np.exp(np.maximum(logits - logits.max(1, keepdims=True), -30)), _TAUGHT)
+    scores = clip.scores(codebook)
+    classes = scores.prototypes[:, 0]
+    best = Targets.best_of(scores.values[:, 0] * np.exp(np.minimum(codebook.log_priors, 0))[classes], _TAUGHT)
+    return Targets(np.take_along_axis(classes, best.classes, 1).astype(np.int16), best.probabilities)
 
 
-def blended(alignment: Targets | None, taught: Targets | None) -> Targets:
-    """Half of each, or all of the one that there is."""
-    frames = len((alignment or taught).classes)
-    share = 0.5 if alignment and taught else 1.0
-    parts = [
-        part or Targets(np.zeros((frames, width), np.int16), np.zeros((frames, width), np.float16))
-        for part, width in ((alignment, _KEPT), (taught, _TAUGHT))
-    ]
+def blended(parts: Sequence[Targets], shares: Sequence[float]) -> Targets:
+    """A mixture of several labellings of one clip."""
     return Targets(
-        np.hstack([part.classes for part in parts]), share * np.hstack([part.probabilities for part in parts])
+        np.hstack([part.classes for part in parts]),
+        np.hstack([share * part.probabilities for part, share in zip(parts, shares, strict=True)]),
     )
