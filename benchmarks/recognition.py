@@ -19,17 +19,17 @@ from fewvox import audio
 from fewvox.codebooks.neural import LargeCodebook
 from fewvox.files import write_text
 from fewvox.formats.corpus import read_corpus
-from fewvox.language.adaptation import finished
-from fewvox.language.automatic import adapt_automatically
-from fewvox.language.clips import minutes
-from fewvox.language.compiler import Compiler
+from fewvox.language.acoustic.baum_welch import inventory
+from fewvox.language.acoustic.clips import minutes
+from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.error_rates import count_errors
-from fewvox.language.passes import inventory
-from fewvox.language.workspace import workspace
+from fewvox.language.training.adaptation import finished
+from fewvox.language.training.automatic import adapt_automatically
 from fewvox.parallel import workers
+from fewvox.text.grammars.network import word_loop
 from fewvox.text.language_model import text_ngrams
-from fewvox.text.network import word_loop
 from fewvox.text.tokens import word_keys
+from fewvox.workspace import workspace
 from recipes import targets
 from recipes.sources import data_folder
 
@@ -175,7 +175,9 @@ def amharic() -> None:
         known = set(word_keys(text))
         unknown = np.mean([key not in known for clip in test for key in word_keys(clip.utterance.text)])
         networks = [word_loop(say.split(text)), text_ngrams(text, 2).network(), text_ngrams(text, 3).network()]
-        model = adapt_automatically(Compiler(built_in("compact"), inventory(clips[:170])), clips[:170], executor)[0]
+        model = adapt_automatically(AcousticModel(built_in("compact"), inventory(clips[:170])), clips[:170], executor)[
+            0
+        ]
         model = finished(model, clips[:170], say, "")
         grammars = [
             fewvox.Grammar.phones(model),
@@ -195,7 +197,7 @@ def curves(*names: str) -> None:
                 points = []
                 for share in 0, 0.125, 0.25, 0.5, 1:
                     part = clips[: round(share * len(clips))]
-                    model = adapt_automatically(Compiler(built_in(name), inventory(part)), part, executor)[0]
+                    model = adapt_automatically(AcousticModel(built_in(name), inventory(part)), part, executor)[0]
                     points.append((minutes(part), *targets.percent(targets.errors(model, grammar, test, executor))))
                 write_text(RESULTS / f"{name}-{code}.json", json.dumps(points))
 

@@ -23,16 +23,16 @@ from sklearn.linear_model import LogisticRegression
 from fewvox import audio
 from fewvox.dsp.filterbank import RATE_HZ
 from fewvox.formats.corpus import Utterance
-from fewvox.language.adaptation import finished
-from fewvox.language.clips import Clip, analyse
-from fewvox.language.decoding import sentence_evidence, word_evidence
-from fewvox.language.grammar import Grammar
-from fewvox.language.model import BUILT_IN_FOLDER, Calibration, SpeechModel
-from fewvox.language.recognizer import Recognizer
-from fewvox.language.workspace import workspace
+from fewvox.language.acoustic.clips import Clip, analyse
+from fewvox.language.acoustic.model import BUILT_IN_FOLDER, Calibration, SpeechModel
+from fewvox.language.recognition.decoding import sentence_evidence, word_evidence
+from fewvox.language.recognition.grammar import Grammar
+from fewvox.language.recognition.recognizer import Recognizer
+from fewvox.language.training.adaptation import finished
 from fewvox.parallel import workers
 from fewvox.text.language_model import text_ngrams
 from fewvox.text.pronunciation import Pronouncer
+from fewvox.workspace import workspace
 from recipes.sources import prompts
 
 LANGUAGES = {"en": "en-us", "es": "es-419"}

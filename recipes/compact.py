@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 
-from fewvox.language.model import SpeechModel
+from fewvox.language.acoustic.model import SpeechModel
 from recipes.neural import labelling
 from recipes.neural.fitting import fit
 from recipes.neural.modules import Compact

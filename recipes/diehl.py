@@ -16,16 +16,16 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from fewvox.files import write_text
-from fewvox.language.adaptation import finished
-from fewvox.language.clips import Clip
-from fewvox.language.compiler import Compiler
-from fewvox.language.flat_start import SCHEDULE, flat_model, take_steps
-from fewvox.language.grammar import Grammar
-from fewvox.language.model import SpeechModel
-from fewvox.language.paper_methods import PaperSettings, adapt_by_paper, from_statistics
-from fewvox.language.passes import expect, inventory
-from fewvox.language.workspace import workspace
+from fewvox.language.acoustic.baum_welch import expect, inventory
+from fewvox.language.acoustic.clips import Clip
+from fewvox.language.acoustic.graphs import AcousticModel
+from fewvox.language.acoustic.model import SpeechModel
+from fewvox.language.recognition.grammar import Grammar
+from fewvox.language.training.adaptation import finished
+from fewvox.language.training.flat_start import SCHEDULE, flat_model, iterate
+from fewvox.language.training.paper_methods import PaperSettings, adapt_by_paper, from_statistics
 from fewvox.parallel import workers
+from fewvox.workspace import scratch_folder
 from recipes import classic, sources, targets
 
 PAPER = PaperSettings()
@@ -80,20 +80,20 @@ def columns(folder: Path, executor: Executor) -> tuple[dict[str, list[Fold]], Fo
 
 def mono(clips: Sequence[Clip], executor: Executor, positions: int) -> SpeechModel:
     """What `fewvox train` makes."""
-    *_, model = take_steps(
+    *_, model = iterate(
         flat_model(clips, executor, positions=positions, seed=0), clips, executor, SCHEDULE, leaves=1500
     )
     return model
 
 
 def systems(source: SpeechModel, clips: Sequence[Clip], executor: Executor) -> Iterator[tuple[str, SpeechModel]]:
-    compiler = Compiler(source, inventory(clips))
+    acoustic = AcousticModel(source, inventory(clips))
     yield "MONO, adaptation data", mono(clips, executor, source.tree.positions)
     yield "PRED", source
-    yield "MLLR", adapt_by_paper(compiler, clips, executor, "mllr", PAPER)
-    units = expect(compiler, clips, executor, "", "unit").statistics
+    yield "MLLR", adapt_by_paper(acoustic, clips, executor, "mllr", PAPER)
+    units = expect(acoustic, clips, executor, "", "unit").statistics
     for name, (method, settings) in SYSTEMS.items():
-        yield name, from_statistics(compiler, units, method, settings)
+        yield name, from_statistics(acoustic, units, method, settings)
 
 
 def tested(model: SpeechModel, fold: Fold, executor: Executor) -> list[list[int]]:
@@ -104,8 +104,8 @@ def tested(model: SpeechModel, fold: Fold, executor: Executor) -> list[list[int]
 
 def leaves_used(model: SpeechModel, clips: Sequence[Clip]) -> int:
     """The leaves that the demiphones of these clips' transcripts reach."""
-    compiler = Compiler(model, inventory(clips))
-    return len({state for clip in clips for state in compiler.transcript(clip.words).graph.state.tolist()} - {-1})
+    acoustic = AcousticModel(model, inventory(clips))
+    return len({state for clip in clips for state in acoustic.transcript(clip.words).graph.state.tolist()} - {-1})
 
 
 def run(source: SpeechModel, folds: Sequence[Fold], executor: Executor) -> dict[str, dict]:
@@ -121,7 +121,7 @@ def run(source: SpeechModel, folds: Sequence[Fold], executor: Executor) -> dict[
 
 def experiments(work: Path, executor: Executor) -> Iterator[Path]:
     """Run whatever `work` lacks, giving each file as it is finished."""
-    with workspace() as (_, folder):
+    with scratch_folder() as folder:
         if not (path := work / "es-en-de.fewvox").exists():
             clips = [clip for clip in sources.load(("es", "en", "de"), folder, executor) if clip.words]
             classic.train_source(sources.balanced(clips, 0), executor, positions=3).save(path)

@@ -16,10 +16,10 @@ import numpy as np
 from fewvox.codebooks.neural import LargeCodebook
 from fewvox.codebooks.normalisation import Normalisation
 from fewvox.files import replacing
-from fewvox.language.clips import Clip, batches, minutes
-from fewvox.language.model import BUILT_IN_FOLDER
-from fewvox.language.workspace import workspace
+from fewvox.language.acoustic.clips import Clip, batches, minutes
+from fewvox.language.acoustic.model import BUILT_IN_FOLDER
 from fewvox.parallel import workers
+from fewvox.workspace import scratch_folder
 from recipes import sources
 from recipes.neural import finishing
 from recipes.neural.corpus import labelled
@@ -51,7 +51,7 @@ def encode(clips: Sequence[Clip], work: Path) -> list[Clip]:
     chosen, encoder = [c for c in clips if sources.language_of(c) != "en"] + english[::3], BatchEncoder()
     for batch in batches(chosen, 2500):
         if missing := [frames for frames in map(Clip.features, batch) if not encoded_path(work, frames).exists()]:
-            levelled = [Normalisation().hearing(frames).levelled(frames) for frames in missing]
+            levelled = [Normalisation().updated(frames).levelled(frames) for frames in missing]
             for frames, encoded in zip(missing, encoder.encode(levelled, LAYERS), strict=True):
                 with replacing(encoded_path(work, frames)) as draft, draft.open("wb") as file:
                     np.save(file, encoded.numpy())
@@ -59,7 +59,7 @@ def encode(clips: Sequence[Clip], work: Path) -> list[Clip]:
 
 
 def main(work: Path) -> None:
-    with workspace() as (_, folder):
+    with scratch_folder() as folder:
         with workers() as executor:
             corpus = labelled(work, folder, executor)
         clips = [clip for clip in encode(corpus.clips, work) if clip.utterance.name in corpus.targets]

@@ -36,7 +36,10 @@ def room_response(random: np.random.Generator) -> np.ndarray:
     # Reflections grow denser with the square of time, and sooner in a small room.
     density = np.minimum((seconds / random.uniform(0.01, 0.12)) ** 2 + 0.01, 1)
     arrivals = random.normal(size=len(seconds)) * (random.random(len(seconds)) < density) / np.sqrt(density)
-    spectrum, bins_hz = fft.rfft(arrivals * (seconds > random.uniform(0.002, 0.02))), fft.rfftfreq(len(seconds), 1 / RATE_HZ)
+    spectrum, bins_hz = (
+        fft.rfft(arrivals * (seconds > random.uniform(0.002, 0.02))),
+        fft.rfftfreq(len(seconds), 1 / RATE_HZ),
+    )
     slope, tail = random.uniform(0, 0.2), np.zeros(len(seconds))
     for octave, share in enumerate(np.eye(len(_OCTAVES_HZ))):
         band = fft.irfft(spectrum * np.interp(bins_hz, _OCTAVES_HZ, share), len(seconds))
@@ -56,7 +59,9 @@ def transmitted(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Through an 8 kHz line, sometimes with a telephone's pass band and codec."""
     narrow = soxr.resample(samples, RATE_HZ, 8000)
     if random.random() < 0.5:
-        narrow = signal.sosfilt(signal.butter(3, (random.uniform(150, 350), 3500), "band", fs=8000, output="sos"), narrow)
+        narrow = signal.sosfilt(
+            signal.butter(3, (random.uniform(150, 350), 3500), "band", fs=8000, output="sos"), narrow
+        )
         file, gain = io.BytesIO(), random.uniform(0.2, 0.9) / (np.abs(narrow).max() + 1e-9)
         soundfile.write(file, gain * narrow, 8000, random.choice(["GSM610", "ULAW", "IMA_ADPCM"]), format="WAV")
         file.seek(0)

@@ -15,7 +15,7 @@ import numpy as np
 from fewvox import audio
 from fewvox.dsp.filterbank import RATE_HZ
 from fewvox.formats.corpus import Utterance, find_recordings
-from fewvox.language.clips import Clip, analyse
+from fewvox.language.acoustic.clips import Clip, analyse
 from fewvox.text.pronunciation import Pronouncer, Word
 
 ESPEAK = {code: code for code in "as ca cs cv de eo es et eu fa fi ga hi hu ia it ka ky lv mt nl or pa pl".split()}

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -10,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from fewvox.formats.corpus import read_corpus
-from fewvox.language.adaptation import said_phones
-from fewvox.language.clips import Clip, analyse, batches
-from fewvox.language.compiler import Compiled
-from fewvox.language.decoding import TUNING, compile_grammar
+from fewvox.language.acoustic.clips import Clip, analyse, batches
+from fewvox.language.acoustic.graphs import SearchGraph
+from fewvox.language.acoustic.model import SpeechModel
 from fewvox.language.error_rates import count_errors
-from fewvox.language.grammar import Grammar
-from fewvox.language.model import SpeechModel
+from fewvox.language.recognition.decoding import SEARCH_SETTINGS, compile_grammar
+from fewvox.language.recognition.grammar import Grammar
+from fewvox.language.training.adaptation import said_phones
 from fewvox.parallel import ordered_map
 from fewvox.text.pronunciation import Pronouncer
 from fewvox.text.tokens import word_keys
@@ -33,11 +32,8 @@ def pronouncer(code: str) -> Pronouncer:
 
 def load(code: str, part: str, folder: Path, executor: Executor) -> list[Clip]:
     """The clips of a target's `adapt` or `test` part."""
-    clips, say = (
-        analyse(read_corpus(data_folder() / "targets" / code / part).utterances, folder, executor),
-        pronouncer(code),
-    )
-    return [replace(clip, words=say.transcribe(clip.utterance.text)) for clip in clips]
+    utterances = read_corpus(data_folder() / "targets" / code / part).utterances
+    return analyse(utterances, folder, executor, pronounce=pronouncer(code).transcribe)
 
 
 def word_list(code: str) -> Grammar:
@@ -46,15 +42,17 @@ def word_list(code: str) -> Grammar:
 
 def errors(model: SpeechModel, grammar: Grammar, clips: Sequence[Clip], executor: Executor) -> np.ndarray:
     """Each clip's (errors, tokens), in words or phones, as `recognize --no-reject` and `score` would count them."""
-    compiled = compile_grammar(model, grammar.loosened(), TUNING[grammar.form])
+    compiled = compile_grammar(model, grammar, SEARCH_SETTINGS[grammar.form])
     counted = ordered_map(executor, partial(_errors, model, grammar, compiled), batches(clips))
     return np.array(list(chain.from_iterable(counted)))
 
 
-def _errors(model: SpeechModel, grammar: Grammar, compiled: Compiled, clips: Sequence[Clip]) -> list[tuple[int, int]]:
-    tuning, counts = TUNING[grammar.form], []
+def _errors(
+    model: SpeechModel, grammar: Grammar, compiled: SearchGraph, clips: Sequence[Clip]
+) -> list[tuple[int, int]]:
+    tuning, counts = SEARCH_SETTINGS[grammar.form], []
     for clip in clips:
-        search = compiled.search(clip.frames, tuning.beam, tuning.most_active)
+        search = compiled.search(clip.frames, tuning.beam, tuning.max_active)
         search.advance(clip.scores(model.codebook))
         marks = [mark for path in search.ended() for mark in compiled.marks_on(path)]
         heard = [grammar.words[mark.word].label for mark in marks if mark.word >= 0]

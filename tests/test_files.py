@@ -16,7 +16,7 @@ def test_a_byte_order_mark_decides(tmp_path, encoding):
 def test_other_encodings_must_be_named(tmp_path, encoding):
     text = "été" if encoding == "windows-1252" else "plain"
     (tmp_path / "a.txt").write_text(text, encoding=encoding)
-    with pytest.raises(InputError, match=r"a\.txt.*--encoding"):
+    with pytest.raises(InputError, match=r"a\.txt.*`encoding=`"):
         files.read_text(tmp_path / "a.txt")
     assert files.read_text(tmp_path / "a.txt", encoding) == text
     with pytest.raises(InputError, match="Unknown encoding"):

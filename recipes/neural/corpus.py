@@ -4,9 +4,9 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
 
-from fewvox.language.clips import Clip
-from fewvox.language.flat_start import Step, take_steps
-from fewvox.language.model import SpeechModel
+from fewvox.language.acoustic.clips import Clip
+from fewvox.language.acoustic.model import SpeechModel
+from fewvox.language.training.flat_start import Iteration, iterate
 from recipes import classic, sources
 from recipes.neural.targets import Targets, aligned, class_model
 
@@ -30,7 +30,7 @@ def labelled(work: Path, folder: Path, executor: Executor) -> Labelled:
     good = sources.balanced([clip for clip in clips if clip.words], sources.LANGUAGE_POWER)
     good = classic.fitting_clips(model, good, executor)
     if not (path := work / "classes.fewvox").exists():
-        *_, model = take_steps(model, good, executor, [Step("state", 1_000_000)] * 2, leaves=0)
+        *_, model = iterate(model, good, executor, [Iteration("state", 1_000_000)] * 2, leaves=0)
         class_model(model, good, executor).save(path)
     classes = SpeechModel.load(path)
     names = (clip.utterance.name for clip in good)

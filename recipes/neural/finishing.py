@@ -8,9 +8,9 @@ import numpy as np
 
 from fewvox.codebooks.neural import NeuralCodebook
 from fewvox.hmm.scores import SILENCE, States
-from fewvox.language.clips import Clip
-from fewvox.language.flat_start import Step, take_steps
-from fewvox.language.model import SpeechModel
+from fewvox.language.acoustic.clips import Clip
+from fewvox.language.acoustic.model import SpeechModel
+from fewvox.language.training.flat_start import Iteration, iterate
 from recipes.neural.targets import CLASSES, Targets
 
 # On the tuning sets, whole posteriors under a low scale beat flattened ones, which lose more to the weights' floor.
@@ -37,4 +37,4 @@ def with_states(
     """Each state starts as its own class, and learns its weights from a realignment with the network."""
     weights = (0.99 * np.eye(CLASSES) + 0.01 / CLASSES).astype(np.float32)
     model = replace(classes, codebook=codebook, states=States(weights, classes.states.stay, _SCALE))
-    return next(take_steps(model, clips, executor, [Step("state")], leaves=0))
+    return next(iterate(model, clips, executor, [Iteration("state")], leaves=0))

@@ -8,12 +8,10 @@ import torch
 from torch import nn
 
 from fewvox.files import replacing
+from recipes.neural.products import PRECISION, product
 
 Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
 """Inputs; and for each frame a few classes (clips, frames, best) with their target probabilities."""
-
-# Without the instructions, PyTorch's bfloat16 is many times slower than float32.
-_PRECISION = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
 
 
 class Muon(torch.optim.Optimizer):
@@ -28,11 +26,13 @@ class Muon(torch.optim.Optimizer):
         for matrix in group["params"]:
             momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix)).lerp_(matrix.grad, 0.05)
             tall = matrix.shape[0] > matrix.shape[1]
-            update = matrix.grad.lerp(momentum, 0.95).to(_PRECISION)
+            update = matrix.grad.lerp(momentum, 0.95).to(PRECISION)
             update = (update.T if tall else update) / update.norm().clamp(min=1e-7)
             for _ in range(4):
-                gram = update @ update.T
-                update = torch.addmm(update, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), update, beta=3.4445)
+                gram = product(update, update.T)
+                update = product(product(gram, gram).mul_(2.0315).sub_(gram, alpha=4.775), update).add_(
+                    update, alpha=3.4445
+                )
             # Scaled to the size of an Adam step, so that both optimisers share one rate.
             size = 0.2 * max(matrix.shape) ** 0.5 * group["lr"]
             matrix.mul_(1 - group["lr"] * group["decay"]).sub_(update.T if tall else update, alpha=size)
@@ -61,12 +61,12 @@ def fit(
         inputs, classes, targets = batch(step)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 50, 1, (steps - step) / (0.6 * steps))
-        with torch.autocast("cpu", torch.bfloat16, enabled=torch.bfloat16 == _PRECISION):
-            logits = module(inputs.to(_PRECISION))
+        with torch.autocast("cpu", torch.bfloat16, enabled=torch.bfloat16 == PRECISION):
+            logits = module(inputs.to(PRECISION))
         # The gradient of the cross-entropy, written out: autograd would make several more passes over the logits.
         gradient = logits.detach().softmax(-1)
         losses.append(float(-(gradient.gather(2, classes).float().add(1e-9).log() * targets).sum() / targets.sum()))
-        gradient.mul_(targets.sum(2, keepdim=True).to(_PRECISION)).scatter_add_(2, classes, -targets.to(_PRECISION))
+        gradient.mul_(targets.sum(2, keepdim=True).to(PRECISION)).scatter_add_(2, classes, -targets.to(PRECISION))
         logits.backward(gradient)
         nn.utils.clip_grad_norm_(module.parameters(), 1.0)
         for optimiser in optimisers:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from fewvox.language.clips import Clip
+from fewvox.language.acoustic.clips import Clip
 from recipes.neural.crops import Crops, speech_share, stacked
 from recipes.neural.fitting import Batch, fit
 from recipes.neural.modules import Trunk

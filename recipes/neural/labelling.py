@@ -10,9 +10,9 @@ import numpy as np
 from fewvox import audio
 from fewvox.dsp.filterbank import RATE_HZ, USUAL
 from fewvox.hmm.scores import SILENCE
-from fewvox.language.clips import Clip
-from fewvox.language.model import SpeechModel
-from fewvox.language.workspace import workspace
+from fewvox.language.acoustic.clips import Clip
+from fewvox.language.acoustic.model import SpeechModel
+from fewvox.workspace import workspace
 from recipes import classic, sources
 from recipes.neural.targets import Targets, aligned, blended, predicted
 from recipes.scenes import active_level

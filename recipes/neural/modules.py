@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from fewvox.codebooks import neural
 from fewvox.codebooks.network import Layer, Network
+from recipes.neural.products import Linear
 
 # The two blocks that look far back tell the near talker from the background, and the sound from its echo.
 COMPACT_DELAYS = ((1, 1), (1, 1), (2, 2), (8, 2), (2, 1), (16, 2), (4, 2), (3, 1))
@@ -17,7 +18,7 @@ def exported(linear: nn.Linear) -> Layer:
     return Layer(weight.numpy(), linear.bias.detach().clone().numpy())
 
 
-def unit_power(hidden: torch.Tensor) -> torch.Tensor:
+def rms_norm(hidden: torch.Tensor) -> torch.Tensor:
     return functional.rms_norm(hidden, hidden.shape[-1:], eps=1e-5)
 
 
@@ -26,21 +27,39 @@ def shifted(values: torch.Tensor, before: int, after: int) -> torch.Tensor:
     return torch.cat([values[:, :1].expand(-1, before, -1), values, values[:, -1:].expand(-1, after, -1)], 1)
 
 
+class _Taps(torch.autograd.Function):
+    """Each step beside an earlier and a later one. Autograd's gradient of the slices takes three times as long."""
+
+    @staticmethod
+    def forward(context, values: torch.Tensor, before: int, after: int) -> torch.Tensor:
+        context.delays, padded = (before, after), shifted(values, before, after)
+        return torch.cat([padded[:, at : at + values.shape[1]] for at in (0, before, before + after)], 2)
+
+    @staticmethod
+    def backward(context, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+        (before, after), (earlier, total, later) = context.delays, gradient.chunk(3, 2)
+        total = total.clone()
+        total[:, :-before] += earlier[:, before:]
+        total[:, 0] += earlier[:, :before].sum(1)
+        total[:, after:] += later[:, :-after]
+        total[:, -1] += later[:, -after:].sum(1)
+        return total, None, None
+
+
 class Trunk(nn.Module):
     def __init__(self, inputs: int, width: int, delays: tuple[tuple[int, int], ...], classes: int) -> None:
         super().__init__()
         self.delays = delays
         shapes = [(inputs, width), *[(3 * width, width), (width, width)] * len(delays), (width, 256), (128, classes)]
-        self.layers = nn.ModuleList(nn.Linear(*shape) for shape in shapes)
+        self.layers = nn.ModuleList(Linear(*shape) for shape in shapes)
 
     def forward(self, steps: torch.Tensor) -> torch.Tensor:
         """(clips, steps, inputs) to logits (clips, 2 · steps, classes)."""
         hidden, length = self.layers[0](steps), steps.shape[1]
         for (before, after), inner, outer in zip(self.delays, self.layers[1:-2:2], self.layers[2:-2:2], strict=True):
-            padded = shifted(unit_power(hidden), before, after)
-            taps = torch.cat([padded[:, at : at + length] for at in (0, before, before + after)], 2)
+            taps = _Taps.apply(rms_norm(hidden), before, after)
             hidden = hidden + outer(functional.relu(inner(taps)))
-        return self.layers[-1](self.layers[-2](unit_power(hidden)).reshape(len(steps), 2 * length, -1))
+        return self.layers[-1](self.layers[-2](rms_norm(hidden)).reshape(len(steps), 2 * length, -1))
 
     def network(self) -> Network:
         return Network(self.delays, tuple(map(exported, self.layers)))
@@ -49,7 +68,7 @@ class Trunk(nn.Module):
 class Compact(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
-        self.stem = nn.Linear(neural.PATCH_FRAMES * neural.PATCH_BANDS, 32)
+        self.stem = Linear(neural.PATCH_FRAMES * neural.PATCH_BANDS, 32)
         self.trunk = Trunk(32 * neural.PATCHES, 256, COMPACT_DELAYS, classes)
 
     def start_from(self, codebook: neural.CompactCodebook) -> None:

@@ -29,7 +29,9 @@ class Batches:
         for example in examples:
             self._speakers[example.speaker].append(example)
         self._cumulative = np.cumsum([e.weight * (e.speech[1] - e.speech[0]) for e in examples])
-        self._backgrounds = Backgrounds([e.samples[e.speech[0] * USUAL.step : e.speech[1] * USUAL.step] for e in examples])
+        self._backgrounds = Backgrounds(
+            [e.samples[e.speech[0] * USUAL.step : e.speech[1] * USUAL.step] for e in examples]
+        )
 
     def __call__(self, step: int) -> Batch:
         random, frames = np.random.default_rng(step), _CROP_FRAMES[step % len(_CROP_FRAMES)]
@@ -67,8 +69,13 @@ class Batches:
             begin, end = max(at, filled), min(at + min(example.speech[1] + margin, len(labels.classes)), frames)
             if begin < end:
                 own, width = slice(begin - at, end - at), labels.classes.shape[1]
-                samples[begin:end] = example.samples[own.start * USUAL.step : own.stop * USUAL.step].reshape(end - begin, -1)
-                classes[begin:end, :width], probabilities[begin:end, :width] = labels.classes[own], labels.probabilities[own]
+                samples[begin:end] = example.samples[own.start * USUAL.step : own.stop * USUAL.step].reshape(
+                    end - begin, -1
+                )
+                classes[begin:end, :width], probabilities[begin:end, :width] = (
+                    labels.classes[own],
+                    labels.probabilities[own],
+                )
             others = self._speakers[example.speaker]
             example, filled = others[random.integers(len(others))], max(end, filled)
             at = filled + int(random.exponential(100 if random.random() < 0.25 else 15)) - example.speech[0]
@@ -104,7 +111,9 @@ def _coloured(features: np.ndarray, random: np.random.Generator) -> np.ndarray:
         features = features @ np.maximum(1 - np.abs(np.arange(BANDS)[:, None] - bands), 0).astype(np.float32)
     high = np.clip((_CENTRES_HZ - random.uniform(4500, 7800)) * 0.2, 0, 80) * (random.random() < 0.08)
     low = np.maximum(random.uniform(80, 400) - _CENTRES_HZ, 0) * 0.12 * (random.random() < 0.12)
-    return features + ((random.uniform(0, 5) * random.normal(size=8) @ _COSINES - high - low) * DECIBEL).astype(np.float32)
+    return features + ((random.uniform(0, 5) * random.normal(size=8) @ _COSINES - high - low) * DECIBEL).astype(
+        np.float32
+    )
 
 
 def _level(energy: np.ndarray, under_peak: float, talk: float | None, random: np.random.Generator) -> np.ndarray:

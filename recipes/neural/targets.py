@@ -9,11 +9,11 @@ import numpy as np
 
 from fewvox.codebooks.neural import NeuralCodebook
 from fewvox.hmm.tree import Tree, grow
-from fewvox.language.clips import Clip
-from fewvox.language.compiler import Compiler, phones_of
-from fewvox.language.flat_start import with_states
-from fewvox.language.model import SpeechModel
-from fewvox.language.passes import expect, occupy
+from fewvox.language.acoustic.baum_welch import expect, occupy
+from fewvox.language.acoustic.clips import Clip
+from fewvox.language.acoustic.graphs import AcousticModel, phones_of
+from fewvox.language.acoustic.model import SpeechModel
+from fewvox.language.training.flat_start import with_states
 from fewvox.parallel import ordered_map
 
 CLASSES = 1024
@@ -39,22 +39,22 @@ class Targets:
 
 def class_model(model: SpeechModel, clips: Sequence[Clip], executor: Executor) -> SpeechModel:
     """`model` on the tree whose leaves are the classes."""
-    compiler = Compiler(model, phones_of(word for clip in clips for word in clip.words))
-    units, count = expect(compiler, clips, executor, "Growing the classes", "unit").statistics, len(compiler.features)
+    acoustic = AcousticModel(model, phones_of(word for clip in clips for word in clip.words))
+    units, count = expect(acoustic, clips, executor, "Growing the classes", "unit").statistics, len(acoustic.features)
     keys, groups = np.unique(units.keys - units.keys % count, return_inverse=True)
     phones = replace(units.pooled(groups, len(keys)), keys=keys)
-    tree = grow(Tree.stump(model.tree.positions), phones, compiler.features, leaves=_PHONE_CLASSES, least_visits=60)
-    tree = grow(tree, units, compiler.features, leaves=CLASSES, least_visits=60)
-    return with_states(model, tree, units.pooled(tree.states(units.keys, compiler.features), len(tree.leaves)))
+    tree = grow(Tree.stump(model.tree.positions), phones, acoustic.features, leaves=_PHONE_CLASSES, least_visits=60)
+    tree = grow(tree, units, acoustic.features, leaves=CLASSES, least_visits=60)
+    return with_states(model, tree, units.pooled(tree.states(units.keys, acoustic.features), len(tree.leaves)))
 
 
 def aligned(model: SpeechModel, classes: Tree, clips: Sequence[Clip], executor: Executor) -> list[Targets]:
-    compiler = Compiler(model, phones_of(word for clip in clips for word in clip.words))
-    return list(ordered_map(executor, partial(_aligned, compiler, classes.table(compiler.features).ravel()), clips))
+    acoustic = AcousticModel(model, phones_of(word for clip in clips for word in clip.words))
+    return list(ordered_map(executor, partial(_aligned, acoustic, classes.table(acoustic.features).ravel()), clips))
 
 
-def _aligned(compiler: Compiler, class_of_unit: np.ndarray, clip: Clip) -> Targets:
-    evidence = occupy(compiler, clip)
+def _aligned(acoustic: AcousticModel, class_of_unit: np.ndarray, clip: Clip) -> Targets:
+    evidence = occupy(acoustic, clip)
     occupancy = evidence.occupancy
     present, column = np.unique(class_of_unit[evidence.keys], return_inverse=True)
     dense = np.zeros((clip.frames, len(present) + _KEPT))

@@ -59,7 +59,7 @@ def connected(scheduler: str | None, jobs: Jobs = None) -> Iterator[Jobs]:
     if scheduler is None:
         yield jobs
         return
-    distributed = import_extra("distributed", "cluster", "--scheduler")
+    distributed = import_extra("distributed", "cluster", "Running on a cluster")
     try:
         distributed.comm.get_address_host_port(scheduler)  # A client that fails on a wrong form cannot be closed.
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)

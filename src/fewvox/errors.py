@@ -1,4 +1,8 @@
-"""The errors that fewvox raises on purpose. Each message names the cause and the remedy."""
+"""The errors that fewvox raises on purpose. Each message names the cause and the remedy.
+
+A message names an option by its Python keyword in backquotes, as `tier=`, `ipa=True` or `model='classic'`. The command
+line shows those as its own flags.
+"""
 
 import importlib
 from types import ModuleType

@@ -48,7 +48,7 @@ def read_text(path: PathLike, encoding: str = "utf-8") -> str:
 def decode(data: bytes, path: PathLike, encoding: str) -> str:
     """The text of a file's bytes. A UTF-8 or UTF-16 byte-order mark wins over `encoding`."""
     check_encoding(encoding)
-    wrong = f"{path} is not {encoding} text. Save it as UTF-8, or pass --encoding."
+    wrong = f"{path} is not {encoding} text. Save it as UTF-8, or pass `encoding=`."
     try:
         text: str = webencodings.decode(data, encoding, errors="strict")[0]
     except UnicodeDecodeError as error:

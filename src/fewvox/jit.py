@@ -2,14 +2,11 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,20 +30,14 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Announcer())
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Numba's own first imports all that it could compile, SciPy included, which is a third of our start-up."""
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-
 def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and cache on disk. Kernels check no bounds.
 
-    One that calls an array's `max`, `searchsorted` or the like makes Numba import SciPy in every run.
+    Numba's cache notices changes to a kernel's own file only. So a kernel reads no constant and calls no kernel of
+    another module, and takes such values as arguments.
     """
-    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
-    with suppress(RuntimeError):  # Raised where no folder is writable; each process then compiles for itself.
-        compiled._cache = _Cache(function)
-    return cast(Function, compiled)
+    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Raised where no folder is writable; each process then compiles for itself.
+        return cast(Function, numba.njit(**options)(function))

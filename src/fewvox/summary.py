@@ -6,8 +6,8 @@ from fewvox import store
 from fewvox.codebooks.normalisation import Normalisation
 from fewvox.errors import ModelError
 from fewvox.files import PathLike
-from fewvox.language.grammar import Grammar
-from fewvox.language.model import BUILT_IN, SpeechModel
+from fewvox.language.acoustic.model import BUILT_IN, SpeechModel
+from fewvox.language.recognition.grammar import Grammar
 from fewvox.voice.model import VoiceModel
 
 _KINDS: dict[str, type[SpeechModel | VoiceModel | Grammar | Normalisation]] = {

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from fewvox.errors import InputError
 from fewvox.files import PathLike, replacing, walk
-from fewvox.language.adaptation import adapt
-from fewvox.language.aligner import align
-from fewvox.language.recognition import recognize
+from fewvox.language.alignment.aligner import align
+from fewvox.language.recognition.batch import recognize
+from fewvox.language.training.adaptation import adapt
 from fewvox.parallel import Jobs
 from fewvox.voice.conversion import convert_voice
 from fewvox.voice.training import train_voice
@@ -16,13 +16,13 @@ SAMPLES = Path(__file__).parent / "samples"
 
 
 @dataclass(frozen=True)
-class Step:
+class DemoStep:
     result: str
     command: tuple[str | Path, ...]
     """The arguments of the `fewvox` command that does the same."""
 
 
-def demo(output: PathLike = "fewvox-demo", *, jobs: Jobs = None) -> tuple[Step, ...]:
+def demo(output: PathLike = "fewvox-demo", *, jobs: Jobs = None) -> tuple[DemoStep, ...]:
     """Train and apply a voice, then adapt, align and recognize, writing everything under `output`."""
     output = Path(output)
     samples, voice, english = output / "samples", output / "voice.fewvox", output / "english.fewvox"
@@ -36,24 +36,24 @@ def demo(output: PathLike = "fewvox-demo", *, jobs: Jobs = None) -> tuple[Step, 
     heard = recognize(commands, table, model=adapted.model, words=words, jobs=jobs).results
     right = sum(found.text == said.audio.with_suffix(".txt").read_text("utf-8").strip() for said, found in heard)
     return (
-        Step(
+        DemoStep(
             f"Trained a voice on {len(trained.pairs)} sentences. Distortion fell from {trained.distortion_before:.1f} "
             f"to {trained.distortion_after:.1f} dB.",
             ("voice", "train", source, target, "-o", voice),
         ),
-        Step(
+        DemoStep(
             f"Converted {len(converted.outcomes)} other sentences to that voice.",
             ("voice", "convert", voice, unheard, "-o", output / "converted"),
         ),
-        Step(
+        DemoStep(
             f"Adapted the built-in model on {adapted.minutes:.1f} minutes of speech.",
             ("adapt", samples / "train", "--language", "en-us", "-o", english),
         ),
-        Step(
+        DemoStep(
             f"Aligned {len(aligned.files)} recordings, to open in Praat.",
             ("align", samples / "test", "--model", english, "-o", output / "aligned"),
         ),
-        Step(
+        DemoStep(
             f"Recognized {right} of {len(heard)} commands rightly.",
             ("recognize", commands, "--model", english, "--words", words, "-o", table),
         ),

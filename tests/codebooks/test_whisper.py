@@ -21,7 +21,7 @@ def test_offline_it_says_what_to_do(monkeypatch):
 
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *arguments: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
-    with pytest.raises(fewvox.SetupError, match="--encoder FOLDER"):
+    with pytest.raises(fewvox.SetupError, match="`encoder=`"):
         whisper.locate(None)
 
 

@@ -31,7 +31,7 @@ def test_folders_are_speakers_and_every_stray_file_is_named(tmp_path):
         "a/x.mp3": "same stem",
         "mute": "no transcript",
         "lone": "no recording",
-        "old": "--encoding",
+        "old": "`encoding=`",
         "e": "empty",
     }
     assert reasons(corpus).keys() == causes.keys()
@@ -75,7 +75,7 @@ def test_textgrid_tiers_are_speakers_unless_one_is_picked(tmp_path):
 def test_tiers_with_the_same_times_are_not_taken_for_speakers(tmp_path):
     tier = '"IntervalTier" "{}" 0 1 1 0 1 "a"\n'
     grid = '"ooTextFile" "TextGrid" 0 1 <exists> 2\n' + tier.format("Breton") + tier.format("French")
-    assert "--tier" in reasons(read_corpus(make(tmp_path, {"a.wav": "", "a.TextGrid": grid})))["a"]
+    assert "`tier=`" in reasons(read_corpus(make(tmp_path, {"a.wav": "", "a.TextGrid": grid})))["a"]
 
 
 def test_an_elan_file_finds_its_media_and_its_independent_tiers(tmp_path):

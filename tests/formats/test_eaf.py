@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewvox.errors import InputError
-from fewvox.formats.eaf import Eaf
+from fewvox.formats.annotations.eaf import Eaf
 from fewvox.formats.records import Interval, Tier
 from tests.formats.samples import EAF
 

@@ -9,10 +9,10 @@ import pytest
 from praatio import textgrid as praatio
 
 from fewvox.errors import InputError
+from fewvox.formats.annotations.output import SUFFIXES, prepare_output, write_alignments
+from fewvox.formats.annotations.tiers import read_annotation
 from fewvox.formats.corpus import Utterance, read_corpus
-from fewvox.formats.output import SUFFIXES, prepare_output, write_alignments
 from fewvox.formats.records import Alignment, Interval
-from fewvox.formats.tiers import read_annotation
 from tests.formats.samples import EAF, TEXTGRID, evenly, make
 
 SOURCES = {"textgrid": {"talk.wav": 4, "talk.TextGrid": TEXTGRID}, "eaf": {"talk.wav": 4, "talk.eaf": EAF}}

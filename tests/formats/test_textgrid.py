@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from praatio import textgrid as praatio
 
 from fewvox.errors import InputError
+from fewvox.formats.annotations.textgrid import parse_textgrid, read_textgrid, render_textgrid
 from fewvox.formats.records import Annotation, Interval, Tier
-from fewvox.formats.textgrid import parse_textgrid, read_textgrid, render_textgrid
 from tests.formats.samples import TEXTGRID
 
 labels = st.text(st.characters(codec="utf-8", exclude_characters="\r") | st.sampled_from('"!\n 1<'), max_size=8)

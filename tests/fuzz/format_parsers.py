@@ -14,10 +14,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from fewvox.errors import InputError
+from fewvox.formats.annotations.output import SUFFIXES, write_alignments
+from fewvox.formats.annotations.tiers import read_annotation
 from fewvox.formats.corpus import find_recordings, read_corpus
-from fewvox.formats.output import SUFFIXES, write_alignments
-from fewvox.formats.tiers import read_annotation
-from fewvox.language.scoring import score
+from fewvox.language.scoring.score import score
 from tests.formats.samples import EAF, TEXTGRID, evenly, make
 
 SEEDS = {

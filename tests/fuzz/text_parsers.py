@@ -13,14 +13,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fewvox.errors import InputError
-from fewvox.text.arpa import parse_arpa
-from fewvox.text.grammar import grammar_network
+from fewvox.text.grammars.arpa import parse_arpa
+from fewvox.text.grammars.jsgf_network import grammar_network
+from fewvox.text.grammars.network import word_list
 from fewvox.text.ipa import normalise_phone, phone_features, split_ipa
 from fewvox.text.language_model import text_ngrams
-from fewvox.text.lexicon import parse_lexicon
-from fewvox.text.network import word_list
 from fewvox.text.pronunciation import Pronouncer
-from fewvox.text.rules import parse_rules
+from fewvox.text.pronunciation.lexicon import parse_lexicon
+from fewvox.text.pronunciation.rules import parse_rules
 
 KEYWORDS = r"sil word ipa 0.5 1e999 nan -99 AH0 <s> </s> <NULL> <VOID> public import \end\ \2-grams: ;;;"
 PIECES = [

@@ -6,34 +6,65 @@ import pytest
 
 import fewvox
 from fewvox import progress
+from fewvox.formats.corpus import read_corpus
 from fewvox.formats.records import Interval, Utterance
 from fewvox.hmm.scores import SILENCE, SPECIAL
-from fewvox.language.adaptation import METHODS
-from fewvox.language.clips import analyse
-from fewvox.language.compiler import Compiler
-from fewvox.language.passes import inventory, occupy
+from fewvox.language.acoustic.baum_welch import expect, inventory, occupy
+from fewvox.language.acoustic.clips import analyse
+from fewvox.language.acoustic.graphs import AcousticModel
+from fewvox.language.training.adaptation import METHODS
 from fewvox.parallel import workers
 from tests.speech import COMMANDS, RATE, SAMPLES, said, sentence, write
 
 JOHN = SAMPLES / "train" / "john"
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_every_method_gives_a_model_that_recognizes(method):
+@pytest.fixture(scope="module")
+def adapted():
+    """`classic` after each method, by name."""
     source = fewvox.SpeechModel.load("classic")
-    settings = fewvox.PaperSettings(min_count=3) if method.endswith("pdts") else None
-    model = fewvox.adapt(SAMPLES / "train", model=source, method=method, settings=settings, language="en-us").model
+    settings = {method: fewvox.PaperSettings(min_count=3) for method in METHODS if method.endswith("pdts")}
+    return source, {
+        method: fewvox.adapt(JOHN, model=source, method=method, settings=settings.get(method), language="en-us").model
+        for method in METHODS
+    }
+
+
+@pytest.fixture(scope="module")
+def likelihoods(adapted, tmp_path_factory):
+    """Each method's log likelihood for a frame, of the speech that it adapted to and of new speech by that voice."""
+    _, models = adapted
+    with workers(1) as executor:
+        say, found = models["pred"].pronouncer.transcribe, {method: [] for method in models}
+        for corpus in JOHN, SAMPLES / "test" / "john":
+            clips = analyse(read_corpus(corpus).utterances, tmp_path_factory.mktemp("clips"), executor, pronounce=say)
+            for method, model in models.items():
+                fits = expect(AcousticModel(model, inventory(clips)), clips, executor, "").fits
+                found[method].append(sum(fit.log_likelihood for fit in fits) / sum(clip.frames for clip in clips))
+    return found
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_gives_a_model_that_fits_its_speech_better(adapted, likelihoods, method):
+    source, model = adapted[0], adapted[1][method]
     np.testing.assert_allclose(np.add.reduceat(model.states.weights, [0, 256, 512, 768], axis=1), 1, atol=5e-3)
     assert model.states.weights.min() > 0
-    inherited = source.states.weights[model.tree.origins(source.tree)]
-    changed = np.abs(model.states.weights - inherited).sum(1) > 1e-3
-    assert changed.any() == (method != "pred")
+    changed = np.abs(model.states.weights - source.states.weights[model.tree.origins(source.tree)]).sum(1) > 1e-3
+    assert changed.any() == (likelihoods[method][0] > likelihoods["pred"][0] + 0.02) == (method != "pred")
     assert not changed.all()
-    if method != "auto":
-        assert (len(model.occupancy) > len(source.occupancy)) == method.endswith("pdts")
-        assert (model.codebook is not source.codebook) == (method == "mllr")
-    recognizer = fewvox.Recognizer(model, COMMANDS, reject=False)
-    assert sum(recognizer.recognize(said(command), RATE).text == command for command in COMMANDS) >= 10
+
+
+def test_each_method_has_its_own_effect(adapted, likelihoods):
+    source, models = adapted
+    seen, unseen = ({method: pair[index] for method, pair in likelihoods.items()} for index in (0, 1))
+    # The nearer a method stays to the measured counts, the better it fits them.
+    assert seen["pred"] < seen["mlcr"] < seen["mapcr"] < seen["pred-i1"] < seen["pdts"]
+    assert seen["mapcr"] < seen["mapcr-pdts"] < seen["pdts"]
+    assert all(unseen[method] > unseen["pred"] for method in METHODS if method != "pred")
+    for method in set(METHODS) - {"auto"}:
+        assert (len(models[method].occupancy) > len(source.occupancy)) == method.endswith("pdts")
+        shift = np.abs(models[method].codebook.mixtures[0].means - source.codebook.mixtures[0].means).mean()
+        assert (shift > 0.01) == (method == "mllr")
 
 
 def test_auto_reports_its_gain_and_leaves_out_a_wrong_transcript(tmp_path, command):
@@ -57,7 +88,7 @@ def test_the_same_model_comes_at_any_number_of_threads(tmp_path):
 
 
 def test_mllr_says_that_it_needs_gaussians():
-    with pytest.raises(fewvox.InputError, match="--model classic"):
+    with pytest.raises(fewvox.InputError, match="model='classic'"):
         fewvox.adapt(JOHN, method="mllr", language="en-us")
 
 
@@ -66,8 +97,8 @@ def test_corrected_boundaries_are_fixed_however_odd(tmp_path):
     utterance = Utterance("a", JOHN / "01.ogg", "", "", phones=phones, corrected=True)
     with workers(1) as executor:
         (clip,) = analyse([utterance], tmp_path, executor)
-    compiler = Compiler(fewvox.SpeechModel.load(), inventory([clip]))
-    found = np.unravel_index(occupy(compiler, clip).keys, compiler.table.shape)
+    acoustic = AcousticModel(fewvox.SpeechModel.load(), inventory([clip]))
+    found = np.unravel_index(occupy(acoustic, clip).keys, acoustic.table.shape)
     expected = np.repeat([SILENCE, SPECIAL + 1, SPECIAL, SILENCE, 1, SILENCE], [10, 40, 2, 38, 10, clip.frames - 100])
     np.testing.assert_array_equal(found[2], expected)
     np.testing.assert_array_equal((2 * found[0] + found[1])[10:50], np.repeat(range(4), 10))

@@ -1,7 +1,7 @@
 import pytest
 
 from fewvox.errors import InputError
-from fewvox.language.checking import check
+from fewvox.language.scoring.check import check
 from fewvox.text.pronunciation import Pronouncer
 from tests.formats.samples import make
 
@@ -19,7 +19,7 @@ def test_a_corpus_is_summed_up_and_its_faults_named(corpus):
     assert (result.words, result.distinct_words) == (8, 4)
     assert [(tally.label, tally.count) for tally in result.unknown_words] == [("tap", 2), ("paß", 1)]
     assert [(tally.label, tally.note) for tally in result.unknown_symbols] == [("ß", "paß")]
-    assert [(tally.label, tally.count) for tally in result.rare_phones] == [("p", 4), ("t", 1)]
+    assert [(tally.label, tally.count) for tally in result.rare_phones] == [("a", 5), ("p", 4), ("t", 1)]
     assert {o.name for o in result.outcomes if o.status == "failed"} == {"t/broken", "t/short", "t/mute"}
 
 

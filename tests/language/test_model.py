@@ -6,8 +6,9 @@ import pytest
 
 import fewvox
 from fewvox import store
-from fewvox.language.model import BUILT_IN, BUILT_IN_FOLDER
-from tests.speech import RATE, said
+from fewvox.language.acoustic.model import BUILT_IN, BUILT_IN_FOLDER
+from fewvox.text.kneser_ney import estimate_bigrams, estimate_ngrams
+from tests.speech import RATE, SAMPLES, said
 
 STORED = Path(__file__).parent / "stored"
 
@@ -79,3 +80,27 @@ def test_the_wrong_kind_of_file_is_named(tmp_path):
         fewvox.align(tmp_path, model=STORED / "grammar.fewvox")
     with pytest.raises(fewvox.ModelError, match="classic, compact, large"):
         fewvox.SpeechModel.load("compcat")
+
+
+def test_an_adapted_model_holds_counts_and_no_sentence(english):
+    model = fewvox.SpeechModel.load(english)
+    texts = [path.read_text(encoding="utf-8") for path in (SAMPLES / "train").rglob("*.txt")]
+    spoken = [[p for word in model.pronouncer.transcribe(t) for p in word.pronunciations[0].phones] for t in texts]
+    assert sum(model.phone_bigrams.values()) == sum(len(phones) + 1 for phones in spoken)
+    assert list(model.phone_bigrams) == sorted(model.phone_bigrams)
+    assert not any(" ".join(phones[:4]).encode() in english.read_bytes() for phones in spoken)
+    assert "no sentences" in fewvox.info(english)["user_data"]
+
+
+def test_info_says_that_a_file_of_format_1_holds_sentences_and_saving_drops_them(tmp_path):
+    with store.opened(STORED / "gaussian.fewvox") as stored:
+        sentences = [sentence.split() for sentence in stored.settings["phone_text"]]
+    assert f"{len(sentences)} of the transcripts, READABLE" in fewvox.info(STORED / "gaussian.fewvox")["user_data"]
+    fewvox.SpeechModel.load(STORED / "gaussian.fewvox").save(tmp_path / "again")
+    assert "no sentences" in fewvox.info(tmp_path / "again")["user_data"]
+    counted, whole = (
+        estimate_bigrams(fewvox.SpeechModel.load(tmp_path / "again").phone_bigrams),
+        estimate_ngrams(sentences),
+    )
+    for phones in *sentences, sentences[0][::-1]:
+        assert counted.log_probability(phones) == pytest.approx(whole.log_probability(phones))

@@ -43,11 +43,11 @@ def test_other_speech_and_noise_give_no_match_unless_one_is_demanded(english, re
     assert fewvox.Recognizer(english, COMMANDS, reject=False).recognize(samples, RATE).text in COMMANDS
 
 
-def test_part_of_a_phrase_is_refused_but_counts_when_a_match_is_demanded(english):
+def test_part_of_a_phrase_is_refused_and_a_demanded_match_is_whole(english):
     phrases = ["please turn the garden lights on", "never open the door", "do not open the door at any time", "go on"]
     assert not fewvox.Recognizer(english, phrases).recognize(said("open the door"), RATE)
     heard = fewvox.Recognizer(english, phrases, reject=False).recognize(said("open the door"), RATE)
-    assert (heard.text, [word.label for word in heard.words]) == (phrases[1], ["open", "the", "door"])
+    assert " ".join(word.label for word in heard.words) == heard.text in phrases
 
 
 def test_digital_silence_gives_no_match(recognizer, tmp_path):

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 from fewvox.errors import InputError
+from fewvox.formats.annotations.textgrid import render_textgrid
 from fewvox.formats.records import Annotation, Interval, Tier
-from fewvox.formats.textgrid import render_textgrid
 from fewvox.language.error_rates import Errors, count_errors, error_rate
-from fewvox.language.scoring import score
+from fewvox.language.scoring.score import score
 from tests.formats.samples import make
 
 sentences = st.lists(st.sampled_from(["a", "b", "cd", "é"]), min_size=1, max_size=8)
@@ -50,7 +50,7 @@ def test_phones_are_compared_in_one_spelling(tmp_path):
     result = score(tmp_path / "h.tsv", tmp_path / "r.tsv", phones=True, lexicon=tmp_path / "lexicon")
     assert (result.unit, result.errors.percent, result.errors.deletions) == ("phone", 25, 1)
     assert "unheard" in result.outcomes[1].reason
-    with pytest.raises(InputError, match="--lexicon"):
+    with pytest.raises(InputError, match="`lexicon=`"):
         score(tmp_path / "h.tsv", tmp_path / "r.tsv", phones=True)
 
 

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from fewvox import SetupError
-from fewvox.language.workspace import workspace
+from fewvox.workspace import workspace
 
 
 def test_a_full_disk_names_the_remedy_and_leaves_nothing_though_a_worker_still_writes():

@@ -1,6 +1,6 @@
 import pytest
 
-from fewvox.text.espeak import speak
+from fewvox.text.pronunciation.espeak import speak
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from fewvox.errors import InputError, LimitError
 from fewvox.text import language_model
-from fewvox.text.arpa import parse_arpa
+from fewvox.text.grammars.arpa import parse_arpa
 from fewvox.text.kneser_ney import estimate_ngrams
 from fewvox.text.language_model import read_language_model, read_ngrams, text_ngrams
 from tests.text.paths import check_sound, sentences

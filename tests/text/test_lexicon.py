@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewvox.errors import InputError, LimitError
-from fewvox.text import lexicon
-from fewvox.text.lexicon import parse_lexicon, read_lexicon, write_lexicon
-from fewvox.text.words import Pronunciation, Word
+from fewvox.text.pronunciation import lexicon
+from fewvox.text.pronunciation.lexicon import parse_lexicon, read_lexicon, write_lexicon
+from fewvox.text.pronunciation.words import Pronunciation, Word
 
 
 def phones(text):
@@ -76,7 +76,7 @@ def test_a_slip_in_arpabet_is_not_read_as_xsampa():
 
 def test_encodings_and_size(tmp_path, monkeypatch):
     (tmp_path / "l").write_bytes("é\te\r\nçà\ts a\r".encode("cp1252"))
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="`encoding=`"):
         read_lexicon(tmp_path / "l")
     assert list(read_lexicon(tmp_path / "l", "windows-1252")) == ["é", "çà"]
     monkeypatch.setattr(lexicon, "MAX_LEXICON_BYTES", 5)

@@ -8,11 +8,11 @@ import pytest
 from praatio import textgrid
 
 from fewvox.errors import InputError
-from fewvox.text.espeak import speak
 from fewvox.text.ipa import phone_features
-from fewvox.text.lexicon import parse_lexicon
 from fewvox.text.pronunciation import Pronouncer, Word
-from fewvox.text.rules import parse_rules
+from fewvox.text.pronunciation.espeak import speak
+from fewvox.text.pronunciation.lexicon import parse_lexicon
+from fewvox.text.pronunciation.rules import parse_rules
 
 
 def variants(pronouncer, text):

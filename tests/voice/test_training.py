@@ -155,7 +155,7 @@ def test_names_pair_across_formats_case_accents_and_folders(folders):
 def test_no_shared_names_suggests_unpaired(folders):
     for path in list(folders[1].iterdir()):
         path.rename(path.with_stem(f"other{path.stem}"))
-    with pytest.raises(InputError, match="--unpaired"):
+    with pytest.raises(InputError, match="unpaired=True"):
         train_voice(*folders)
 
 

@@ -1,5 +1,6 @@
 """Checking, mixing and resampling samples, from files, arrays and streams alike."""
 
+import numbers
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -22,12 +23,19 @@ MAX_SAMPLE = 2.0**31
 _STREAM_HOP = 512
 
 
-def from_array(samples: ArrayLike, rate: int, to_rate: int | None = None) -> Floats:
+def whole_rate(rate: float) -> int:
+    """A user's sample rate as an integer. Other libraries often give one as a float, such as 44100.0."""
+    if not isinstance(rate, numbers.Real) or not float(rate).is_integer():
+        raise InputError(f"A sample rate must be a whole number of hertz, not {rate!r}.")
+    return int(rate)
+
+
+def from_array(samples: ArrayLike, rate: float, to_rate: int | None = None) -> Floats:
     """A whole recording held in an array, treated as `read` treats a file.
 
     samples: integers or floats; (frames,), (frames, channels) or (channels, frames).
     """
-    array = np.asarray(samples)
+    array, rate = np.asarray(samples), whole_rate(rate)
     if array.ndim == 2 and array.shape[0] <= MAX_CHANNELS < array.shape[1]:
         array = array.T
     frames = _as_frames(array)
@@ -56,7 +64,8 @@ class Resampler:
 class Stream:
     """Checks a user's blocks and turns them into mono float32 at `to_rate`, however they are cut."""
 
-    def __init__(self, rate: int, to_rate: int | None = None) -> None:
+    def __init__(self, rate: float, to_rate: int | None = None) -> None:
+        rate = whole_rate(rate)
         self._resampler = Resampler(rate, to_rate or rate)
         self._mixer: _Mixer | None = None
 

@@ -1,6 +1,8 @@
 """What commands show: progress bars, figures and the closing summary."""
 
 import json
+import logging
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,9 +16,24 @@ from fewvox.errors import OutputError
 from fewvox.outcomes import Outcome, tally
 
 
+def with_flags(message: str) -> str:
+    """The library's message, with each keyword that it names written as the command line's flag."""
+
+    def flag(keyword: re.Match[str]) -> str:
+        name = keyword[1].replace("_", "-")
+        return f"--no-{name}" if keyword[2] == "False" else f"--{name} {keyword[3]}" if keyword[3] else f"--{name}"
+
+    return re.sub(r"`([a-z_]+)=(True|False|'([\w-]+)'|)`", flag, message)
+
+
 def say(message: str) -> None:
-    """A message on stderr, printed as it is."""
-    print(message, file=sys.stderr)
+    """A message on stderr."""
+    print(with_flags(message), file=sys.stderr)
+
+
+class LogHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(self.format(record))
 
 
 @contextmanager
@@ -44,7 +61,7 @@ def progress_bars() -> Iterator[None]:
 def print_figures(figures: Mapping[str, Any], as_json: bool) -> None:
     """Named results on stdout, one a line or as a JSON object."""
     if as_json:
-        print(json.dumps(figures, ensure_ascii=False))
+        print(with_flags(json.dumps(figures, ensure_ascii=False)))
         return
     width = max(map(len, figures))
     for name, value in figures.items():
@@ -70,3 +87,10 @@ def finish(outcomes: Sequence[Outcome]) -> NoReturn:
     say(tally(outcomes))
     statuses = {outcome.status for outcome in outcomes}
     raise typer.Exit(2 if statuses <= {"failed"} else int(statuses != {"done"}))
+
+
+def list_unknown(words: Mapping[str, str]) -> None:
+    if words:
+        say("These words have no pronunciation, and were taken as unknown speech. Add them with --lexicon:")
+    for word, reason in words.items():
+        say(f"  {word}: {reason}")

@@ -37,7 +37,7 @@ def check(
 
     Reports minutes and speakers, unreadable and unpaired files, unknown words and symbols, and rare phones.
     """
-    from fewvox.language import checking
+    from fewvox.language.scoring import check as checking
 
     with console.progress_bars():
         result = checking.check(
@@ -65,7 +65,7 @@ def check(
         if tallies:
             print(f"\n{name.replace('_', ' ')}")
         for tally in tallies[:_SHOWN]:
-            note = tally.note if name == "unknown_words" else f"as in {tally.note}"
+            note = console.with_flags(tally.note) if name == "unknown_words" else f"as in {tally.note}"
             code = f" ({unicodedata.name(tally.label, 'unnamed').lower()})" if name == "unknown_symbols" else ""
             print(f"{tally.count:7}  {tally.label}{code}: {note}")
         if len(tallies) > _SHOWN:
@@ -94,7 +94,7 @@ def score(
 
     Case and punctuation do not count. A reference with no hypothesis counts as errors, and is named.
     """
-    from fewvox.language import scoring
+    from fewvox.language.scoring import score as scoring
 
     result = scoring.score(
         hypothesis,

@@ -9,7 +9,8 @@ import sys
 
 import typer
 
-from fewvox.cli import corpus, language, overview, recognize, record, voice
+from fewvox.cli import align, corpus, overview, recognize, record, training, voice
+from fewvox.cli.console import LogHandler, say
 from fewvox.errors import FewvoxError
 
 app = typer.Typer(
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in overview, language, recognize, corpus, record:
+for commands in overview, align, training, recognize, corpus, record:
     app.add_typer(commands.app)
 app.add_typer(voice.app, name="voice")
 
@@ -34,14 +35,14 @@ def main() -> None:
     for stream in sys.stdout, sys.stderr:  # IPA must survive a pipe on Windows, and a file name that is not text.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    logging.getLogger("fewvox").handlers = [logging.StreamHandler()]
+    logging.getLogger("fewvox").handlers = [LogHandler()]
     logging.getLogger("fewvox").setLevel(logging.INFO)
     # Being told to stop unwinds like Ctrl-C, so that scratch and half-written files are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
     except FewvoxError as error:
-        print(f"error: {error}", file=sys.stderr)
+        say(f"error: {error}")
         sys.exit(2)
     except MemoryError:
         print("error: There is not enough memory. Use fewer --jobs, or a smaller input.", file=sys.stderr)

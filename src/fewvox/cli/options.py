@@ -30,3 +30,4 @@ Model = Annotated[
 Encoder = Annotated[
     Path | None, Option(metavar="FOLDER", help="Read the large model's encoder here, not from the Hub.")
 ]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]

@@ -43,9 +43,9 @@ def recognize(
 ) -> None:
     """Recognize speech, and write a table of path, text and confidence."""
     from fewvox.devices import microphone_rate
-    from fewvox.language import recognition
-    from fewvox.language.model import as_model
-    from fewvox.language.recognizer import Recognizer
+    from fewvox.language.acoustic.model import as_model
+    from fewvox.language.recognition import batch
+    from fewvox.language.recognition.recognizer import Recognizer
 
     if (microphone and (inputs or output)) or not (inputs or microphone or save_grammar):
         raise InputError("Give recordings to recognize, or else --microphone, which writes to stdout.")
@@ -56,7 +56,7 @@ def recognize(
     }  # fmt: skip
     if inputs or save_grammar:
         with progress_bars():
-            result = recognition.recognize(
+            result = batch.recognize(
                 inputs or [], output if inputs else None, model=model, encoder=encoder, reject=reject,
                 alternatives=alternatives, as_json=as_json, save_grammar=save_grammar, tier=tier, jobs=jobs, **listened,
             )  # fmt: skip
@@ -64,13 +64,13 @@ def recognize(
         say(f"Saved the grammar. Use it with: --grammar {shlex.quote(str(save_grammar))}")
     if inputs:
         if output is None:
-            recognition.write_rows(result.rows(), sys.stdout, as_json=as_json)
+            batch.write_rows(result.rows(), sys.stdout, as_json=as_json)
         finish(result.outcomes)
     if microphone:
         microphone_rate(device)  # A missing microphone should fail before the table starts.
         loaded = as_model(model, encoder)
-        listening_for = recognition.listen_for(loaded, **listened)
+        listening_for = batch.listen_for(loaded, **({"grammar": save_grammar} if save_grammar else listened))
         heard = Recognizer(loaded, listening_for, reject=reject, alternatives=alternatives).listen(device)
         say("Listening. Press Ctrl-C to stop.")
         with suppress(KeyboardInterrupt):
-            recognition.write_rows((("microphone", each) for each in heard), sys.stdout, as_json=as_json)
+            batch.write_rows((("microphone", each) for each in heard), sys.stdout, as_json=as_json)

@@ -1,1 +1,7 @@
-"""Codebooks, which turn audio into prototype scores."""
+"""Codebooks, which turn audio into prototype scores. Importing a subclass of `Codebook` lets model files name it."""
+
+from fewvox.codebooks.base import KINDS, Codebook
+from fewvox.codebooks.gaussian import GaussianCodebook
+from fewvox.codebooks.neural import CompactCodebook, LargeCodebook
+
+__all__ = ["KINDS", "Codebook", "CompactCodebook", "GaussianCodebook", "LargeCodebook"]

@@ -1,35 +1,75 @@
-"""The seam between audio and the HMM: a codebook turns log mel frames into prototype scores."""
+"""The seam between audio and the HMM: a codebook turns samples into prototype scores, and adapts itself."""
 
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fewvox.arrays import Floats
+from fewvox.arrays import Floats, Ints
+from fewvox.codebooks.front_end import FrontEnd, LogMel
 from fewvox.codebooks.normalisation import Normalisation
-from fewvox.dsp.filterbank import BANDS, FRAME_SECONDS
+from fewvox.dsp.filterbank import FRAME_SECONDS
+from fewvox.errors import InputError
 from fewvox.hmm.scores import Scores
+from fewvox.store import Stored
+
+KINDS: dict[str, type["Codebook"]] = {}
+"""Every subclass that names a `kind`, for opening model files."""
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A clip of adaptation speech."""
+
+    inputs: Floats
+    """What `Codebook.prepare` made of its frames."""
+    states: Ints
+    """(frames,): the state that each frame was aligned with, or -1 to ignore it."""
+
+
+@dataclass(frozen=True, eq=False)
+class AdaptationSet:
+    """Aligned speech of a new language. Its two functions do their work only if a codebook calls them."""
+
+    examples: Callable[[], Sequence[Example]]
+    moments: Callable[[], Floats]
+    """The sum of `Codebook.moments` over a Baum-Welch pass."""
+    weights: Floats
+    """(states, prototypes)"""
+    average: Floats
+    """(prototypes,): the mean weights over the speech's frames."""
+    executor: Executor
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Codebook(ABC):
-    """Prototypes in one or more streams, with one row of scores for each frame of the filterbank."""
+    """Prototypes in one or more streams, with one row of scores for each frame of the front end."""
 
     kind: ClassVar[str]
     most_kept: ClassVar[int]
+    has_means: ClassVar[bool] = False
+    """Whether the prototypes are Gaussians, which `transformed` and `reestimated` move."""
     frame_seconds: ClassVar[float] = FRAME_SECONDS
     file_hop: ClassVar[int] = 3000
     """Frames to score at once in a file."""
     stream_hop: ClassVar[int] = 6
     """The same in a stream, where a longer hop saves work and adds delay. Both are even."""
 
-    prior: Floats
-    """The mean levelled spectrum of the training speech (BANDS,), from which normalisation starts."""
     token: str = field(init=False, default_factory=lambda: uuid.uuid4().hex)
     """Names this object's scores in a cache."""
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            KINDS[cls.kind] = cls
+
+    @property
+    def front_end(self) -> FrontEnd:
+        return LogMel()
 
     @property
     @abstractmethod
@@ -43,11 +83,48 @@ class Codebook(ABC):
 
     @abstractmethod
     def score(self, frames: Floats, normalisation: Normalisation) -> Scores:
-        """Scores for all of `frames` (frames, BANDS), taken as a whole recording."""
+        """Scores for all of the front end's `frames`, taken as a whole recording."""
 
     @abstractmethod
     def contents(self) -> tuple[dict[str, Any], dict[str, Floats]]:
         """The settings and arrays for a model file."""
+
+    @classmethod
+    @abstractmethod
+    def from_stored(cls, stored: Stored) -> Self:
+        """From the file that `contents` went into."""
+
+    def scorer(self, normalisation: Normalisation, *, live: bool = False) -> "Scorer":
+        """Scores for one recording or, if `live`, for a stream whose results are wanted soon."""
+        return Scorer(self, normalisation, self.stream_hop if live else self.file_hop)
+
+    def with_encoder(self, folder: Path) -> Self:
+        """Reading its pretrained encoder from this folder."""
+        raise InputError("Only the large model, and models adapted from it, use `encoder=`.")
+
+    def prepare(self, frames: Floats, normalisation: Normalisation) -> Floats:
+        """What adaptation needs of some frames. The rows of a clip's pieces are joined to make `Example.inputs`."""
+        return frames
+
+    def adapted(self, speech: AdaptationSet) -> Self:
+        """Moved toward a language. `auto` keeps the result only if it does better on held-out speech."""
+        return self
+
+    def refined(self, speech: AdaptationSet) -> Self:
+        """A codebook from `adapted`, after it has also learned from the held-out speech."""
+        return self
+
+    def moments(self, frames: Floats, normalisation: Normalisation, scores: Scores, usage: Floats) -> Floats:
+        """A clip's statistics for moving the prototypes. usage: each listed prototype's posterior in each frame."""
+        return np.zeros(1)
+
+    def transformed(self, moments: Floats) -> Self:
+        """After MLLR."""
+        return self
+
+    def reestimated(self, moments: Floats) -> Self:
+        """After Baum-Welch's update of the prototypes."""
+        return self
 
     @property
     def best(self) -> int:
@@ -68,7 +145,7 @@ class Scorer:
     def __init__(self, codebook: Codebook, normalisation: Normalisation, hop: int) -> None:
         self.normalisation = normalisation
         self._codebook, self._hop = codebook, hop
-        self._frames = np.zeros((0, BANDS), np.float32)
+        self._frames = np.zeros((0, codebook.front_end.width), np.float32)
         self._scored = self._heard = 0
 
     def push(self, frames: Floats) -> list[Scores]:
@@ -91,7 +168,7 @@ class Scorer:
     def _score(self, count: int) -> Scores:
         before, after = self._codebook.context
         window, end = self._frames[: self._scored + count + after], self._scored + count
-        self.normalisation = self.normalisation.hearing(window[self._heard :])
+        self.normalisation = self._codebook.front_end.updated(self.normalisation, window[self._heard :])
         scores = self._codebook.score(window, self.normalisation)[self._scored : end]
         dropped = max(0, end - before)
         self._frames, self._scored, self._heard = self._frames[dropped:], end - dropped, len(window) - dropped

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from fewvox.arrays import Floats
-from fewvox.codebooks.base import Codebook
+from fewvox.codebooks.base import AdaptationSet, Codebook
 from fewvox.codebooks.normalisation import DECIBEL, RANGE, Normalisation
 from fewvox.dsp.filterbank import BANDS
 from fewvox.hmm.scores import Scores
@@ -43,7 +43,7 @@ def slope(values: Floats) -> Floats:
 def streams(frames: Floats, normalisation: Normalisation, prior: Floats) -> list[Floats]:
     """The four streams. The first also holds the level relative to the peak, which sets pauses apart."""
     triangles, cosines = _transforms()
-    relative = normalisation.levelled(frames) - normalisation.colouring(prior) - prior
+    relative = normalisation.levelled(frames) - normalisation.mean_offset(prior) - prior
     cepstra = np.log(np.exp(relative) @ triangles + np.float32(np.exp(-_MASK))) @ cosines
     first = slope(cepstra)
     second = slope(first)
@@ -54,6 +54,9 @@ def streams(frames: Floats, normalisation: Normalisation, prior: Floats) -> list
 class GaussianCodebook(Codebook):
     kind = "gaussian"
     most_kept = 12
+    has_means = True
+    prior: Floats
+    """The mean levelled spectrum of the training speech (BANDS,), from which normalisation starts."""
     mixtures: tuple[Mixture, ...]
 
     @property
@@ -67,6 +70,9 @@ class GaussianCodebook(Codebook):
     def score(self, frames: Floats, normalisation: Normalisation) -> Scores:
         parts = zip(self.mixtures, streams(frames, normalisation, self.prior), strict=True)
         return Scores.best_of([mixture.log_densities(part) for mixture, part in parts], self.best)
+
+    def adapted(self, speech: AdaptationSet) -> Self:
+        return self.transformed(speech.moments())
 
     def moments(self, frames: Floats, normalisation: Normalisation, scores: Scores, usage: Floats) -> Floats:
         """Each prototype's Σγ, Σγx and Σγx², as (3, prototypes, widest stream), from `usage` as `gather` gives it."""

@@ -14,7 +14,7 @@ MAX_BLOCKS = 64
 MAX_DELAY = 32
 
 
-def unit_power(values: Floats, offsets: tuple[int, ...] = (0,)) -> Floats:
+def rms_norm(values: Floats, offsets: tuple[int, ...] = (0,)) -> Floats:
     """Each row scaled to a mean square of one. Row t of the result is rows t + offset, side by side.
 
     The first and last rows stand in for those beyond the ends.
@@ -90,7 +90,7 @@ class Network:
         """Run these blocks. `tape` is given what their gradients need: each one's input, taps and activations."""
         for block in which:
             before, after = self.delays[block]
-            tapped = unit_power(hidden, (-before, 0, after))
+            tapped = rms_norm(hidden, (-before, 0, after))
             active = self.layers[1 + 2 * block](tapped, rectify=True)
             if tape is not None:
                 tape += hidden, tapped, active
@@ -98,7 +98,7 @@ class Network:
         return hidden
 
     def top(self, hidden: Floats) -> Floats:
-        return self.layers[-2](unit_power(hidden)).reshape(2 * len(hidden), -1)
+        return self.layers[-2](rms_norm(hidden)).reshape(2 * len(hidden), -1)
 
     def contents(self) -> tuple[dict[str, Any], dict[str, Floats]]:
         arrays = (layer.to_arrays(f"codebook.{index}") for index, layer in enumerate(self.layers))

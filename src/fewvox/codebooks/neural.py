@@ -1,7 +1,7 @@
 """Codebooks whose prototypes are the classes of a network: `compact` on the filterbank, `large` on Whisper."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,9 +9,10 @@ import numpy as np
 
 from fewvox.arrays import Floats
 from fewvox.codebooks import whisper
-from fewvox.codebooks.base import Codebook
+from fewvox.codebooks.base import AdaptationSet, Codebook
 from fewvox.codebooks.network import Layer, Network
 from fewvox.codebooks.normalisation import DECIBEL, RANGE, Normalisation
+from fewvox.codebooks.tuning import Head, frozen_part, tune
 from fewvox.dsp.filterbank import BANDS
 from fewvox.hmm.scores import Scores
 from fewvox.jit import kernel
@@ -23,6 +24,7 @@ PATCHES = (BANDS - PATCH_BANDS) // PATCH_STRIDE + 1
 DEPTH = 45 * DECIBEL
 UNIT = 15 * DECIBEL
 LEAD_FRAMES, _TAIL_FRAMES = 60, 40
+_EPOCHS = 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +32,8 @@ class NeuralCodebook(Codebook):
     """A class's posterior over its prior, flattened by a power, stands where a Gaussian density would."""
 
     most_kept = 32
+    prior: Floats
+    """The mean levelled spectrum of the training speech (BANDS,), from which normalisation starts."""
     network: Network
     log_priors: Floats
     flattening: float
@@ -42,20 +46,26 @@ class NeuralCodebook(Codebook):
     def steps(self, frames: Floats, normalisation: Normalisation) -> Floats:
         """The network's input, with a row for every second frame."""
 
-    def embed(self, frames: Floats, normalisation: Normalisation) -> Floats:
-        """What the output layer sees: (frames, width)."""
-        return self.network.embed(self.steps(frames, normalisation))[: len(frames)]
+    @property
+    def head(self) -> Head:
+        return Head(self.network, self.log_priors, self.flattening)
 
     def score(self, frames: Floats, normalisation: Normalisation) -> Scores:
-        return self.score_embedded(self.embed(frames, normalisation))
+        embedded = self.network.embed(self.steps(frames, normalisation))[: len(frames)]
+        return Scores.best_of([self.head.log_densities(embedded)], self.best)
 
-    def score_embedded(self, embedded: Floats) -> Scores:
-        return Scores.best_of([self.log_densities(embedded)], self.best)
+    def prepare(self, frames: Floats, normalisation: Normalisation) -> Floats:
+        return frozen_part(self.network, self.steps(frames, normalisation))
 
-    def log_densities(self, embedded: Floats) -> Floats:
-        """(frames, prototypes), up to a term for each frame."""
-        output = self.network.layers[-1]
-        return Layer(output.weight, self.flattening * (output.bias - self.log_priors))(self.flattening * embedded)
+    def adapted(self, speech: AdaptationSet) -> Self:
+        return self._tuned(speech, _EPOCHS)
+
+    def refined(self, speech: AdaptationSet) -> Self:
+        return self._tuned(speech, 1)
+
+    def _tuned(self, speech: AdaptationSet, epochs: int) -> Self:
+        network = tune(self.head, [speech.examples()] * epochs, speech.weights, speech.average, speech.executor)
+        return replace(self, network=network)
 
     def contents(self) -> tuple[dict[str, Any], dict[str, Floats]]:
         settings, arrays = self.network.contents()
@@ -82,7 +92,7 @@ class CompactCodebook(NeuralCodebook):
         return self.network.context[0] + 2, self.network.context[1] + 2
 
     def steps(self, frames: Floats, normalisation: Normalisation) -> Floats:
-        relative = normalisation.levelled(frames) - (normalisation.colouring(self.prior) + self.prior)
+        relative = normalisation.levelled(frames) - (normalisation.mean_offset(self.prior) + self.prior)
         padded = (np.maximum(relative, -DEPTH) / UNIT).take(np.arange(-1, len(frames) + 2), axis=0, mode="clip")
         patches = np.empty(((len(frames) + 1) // 2, PATCHES, PATCH_FRAMES, PATCH_BANDS), np.float32)
         _cut_patches(padded, patches)
@@ -101,7 +111,7 @@ class CompactCodebook(NeuralCodebook):
 @kernel
 def _cut_patches(frames: Floats, patches: Floats) -> None:
     for step in range(len(patches)):
-        for patch in range(PATCHES):
+        for patch in range(patches.shape[1]):
             for frame in range(PATCH_FRAMES):
                 for band in range(PATCH_BANDS):
                     patches[step, patch, frame, band] = frames[2 * step + frame, PATCH_STRIDE * patch + band]
@@ -128,6 +138,9 @@ class LargeCodebook(NeuralCodebook):
     def context(self) -> tuple[int, int]:
         # Attention reaches as far as it is let; the head was trained on clips of a few seconds.
         return 200, 100
+
+    def with_encoder(self, folder: Path) -> Self:
+        return replace(self, folder=folder)
 
     def encoder(self) -> whisper.Encoder:
         return whisper.load_encoder(self.folder, self.sha256, max(self.layers))

@@ -60,7 +60,7 @@ class Normalisation:
     peak: float = -np.inf
     noise: float = np.inf
 
-    def hearing(self, frames: Floats) -> Self:
+    def updated(self, frames: Floats) -> Self:
         """The state after these log mel frames (frames, BANDS)."""
         if not len(frames):
             return self
@@ -77,7 +77,7 @@ class Normalisation:
         """Frames relative to the peak."""
         return np.asarray(np.maximum(frames - self.peak, -RANGE), np.float32)
 
-    def colouring(self, prior: Floats) -> Floats:
+    def mean_offset(self, prior: Floats) -> Floats:
         """How the speaker's mean spectrum differs from `prior` (BANDS,), shrunk toward no difference."""
         difference = (self.total - self.count * prior) / (self.count + _PRIOR_FRAMES)
         return np.asarray(difference - difference[: BANDS // 2].mean(), np.float32)

@@ -8,18 +8,15 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
 from fewvox import progress
 from fewvox.arrays import Floats, Ints
-from fewvox.codebooks.network import Layer, Network, unit_power
-from fewvox.codebooks.neural import NeuralCodebook
+from fewvox.codebooks.base import Example
+from fewvox.codebooks.network import Layer, Network, rms_norm
 from fewvox.jit import kernel
 from fewvox.parallel import local_map
-
-Neural = TypeVar("Neural", bound=NeuralCodebook)
 
 TUNED_BLOCKS = 3
 # On held-out Amharic speakers, this rate beat a third of it, and tuning all six blocks gained little for the time.
@@ -29,11 +26,17 @@ _PIECE_STEPS, _SHARD_PIECES, _SHARDS = 80, 4, 2
 
 
 @dataclass(frozen=True, eq=False)
-class Example:
-    hidden: Floats
-    """(steps, width): the input of the first tuned block."""
-    states: Ints
-    """(frames,): the state of each frame, or -1 to ignore it."""
+class Head:
+    """A network whose outputs, over their priors and flattened by a power, stand for densities."""
+
+    network: Network
+    log_priors: Floats
+    flattening: float
+
+    def log_densities(self, embedded: Floats) -> Floats:
+        """(frames, prototypes), up to a term for each frame, from what `Network.embed` gives."""
+        output = self.network.layers[-1]
+        return Layer(output.weight, self.flattening * (output.bias - self.log_priors))(self.flattening * embedded)
 
 
 def tuned_blocks(network: Network) -> range:
@@ -44,21 +47,15 @@ def frozen_part(network: Network, steps: Floats) -> Floats:
     return network.blocks(network.layers[0](steps), range(tuned_blocks(network).start))
 
 
-def tuned_part(network: Network, hidden: Floats) -> Floats:
-    return network.top(network.blocks(hidden, tuned_blocks(network)))
-
-
-def gradients(
-    codebook: NeuralCodebook, example: Example, weights: Floats, average: Floats
-) -> tuple[float, list[Floats]]:
+def gradients(head: Head, example: Example, weights: Floats, average: Floats) -> tuple[float, list[Floats]]:
     """The objective summed over frames, and its gradient for the weight and bias of each tuned layer, last first.
 
     weights: (states, prototypes).  average: (prototypes,), their mean over the language's frames.
     """
-    network, blocks, tape = codebook.network, tuned_blocks(codebook.network), list[Floats]()
-    hidden = network.blocks(example.hidden, blocks, tape)
+    network, blocks, tape = head.network, tuned_blocks(head.network), list[Floats]()
+    hidden = network.blocks(example.inputs, blocks, tape)
     embedded = network.top(hidden)
-    pull = codebook.log_densities(embedded)
+    pull = head.log_densities(embedded)
     pull -= pull.max(1, keepdims=True)
     np.exp(np.maximum(pull, -30, out=pull), out=pull)
     objective = _contrast(pull, example.states, weights, average)
@@ -68,30 +65,30 @@ def gradients(
         found.extend((inputs.T @ pull, pull.sum(0)))
         return np.asarray(pull @ network.layers[index].weight.T)
 
-    pull = through(-1, embedded, pull * codebook.flattening).reshape(len(hidden), -1)
-    pull = _through_unit_power(hidden, through(-2, unit_power(hidden), pull))
+    pull = through(-1, embedded, pull * head.flattening).reshape(len(hidden), -1)
+    pull = _through_rms_norm(hidden, through(-2, rms_norm(hidden), pull))
     for block in reversed(blocks):
         active, tapped, hidden = tape.pop(), tape.pop(), tape.pop()
         inner = through(2 + 2 * block, active, pull) * (active > 0)
         if block == blocks.start:  # Nothing below it learns.
             found += tapped.T @ inner, inner.sum(0)
         else:
-            pull = pull + _through_unit_power(
+            pull = pull + _through_rms_norm(
                 hidden, _through_taps(through(1 + 2 * block, tapped, inner), *network.delays[block])
             )
     return objective, found
 
 
 def tune(
-    codebook: Neural, examples: Sequence[Example], epochs: int, weights: Floats, average: Floats, executor: Executor
-) -> Neural:
-    """Adam (Kingma and Ba 2015), with a rate that falls to zero."""
-    first = 1 + 2 * tuned_blocks(codebook.network).start
-    copies = [Layer(layer.weight.copy(), layer.bias.copy()) for layer in codebook.network.layers[first:]]
-    working = replace(codebook, network=replace(codebook.network, layers=(*codebook.network.layers[:first], *copies)))
+    head: Head, epochs: Sequence[Sequence[Example]], weights: Floats, average: Floats, executor: Executor
+) -> Network:
+    """Adam (Kingma and Ba 2015), with a rate that falls to zero. Examples hold the input of the first tuned block."""
+    first = 1 + 2 * tuned_blocks(head.network).start
+    copies = [Layer(layer.weight.copy(), layer.bias.copy()) for layer in head.network.layers[first:]]
+    working = replace(head, network=replace(head.network, layers=(*head.network.layers[:first], *copies)))
     values = [array for layer in reversed(copies) for array in (layer.weight, layer.bias)]
     moments = [np.zeros((2, value.size), np.float32) for value in values]
-    groups = _shuffled(examples, epochs)
+    groups = _shuffled(epochs)
 
     def shard_gradients(pieces: Sequence[Example]) -> list[Floats]:
         return gradients(working, _joined(pieces), weights, average)[1]
@@ -109,19 +106,19 @@ def tune(
         local_map(executor, partial(climb, found, rate), range(_SHARDS))
     for layer in copies:
         layer.weight[:] = layer.weight.astype(np.float16)  # As the model file will hold it.
-    return working
+    return working.network
 
 
-def _shuffled(examples: Sequence[Example], epochs: int) -> list[list[Example]]:
+def _shuffled(epochs: Sequence[Sequence[Example]]) -> list[list[Example]]:
     """Groups of pieces of the examples, each for one step. Pieces mix many speakers into a step."""
     random, pieces = np.random.default_rng(0), []
-    for _ in range(epochs):
+    for examples in epochs:
         cut = [
             Example(
-                example.hidden[max(at, 0) : at + _PIECE_STEPS], example.states[2 * max(at, 0) : 2 * (at + _PIECE_STEPS)]
+                example.inputs[max(at, 0) : at + _PIECE_STEPS], example.states[2 * max(at, 0) : 2 * (at + _PIECE_STEPS)]
             )
             for example in examples
-            for at in range(-random.integers(_PIECE_STEPS), len(example.hidden), _PIECE_STEPS)
+            for at in range(-random.integers(_PIECE_STEPS), len(example.inputs), _PIECE_STEPS)
         ]
         # Pauses teach little, and are a third of most recordings.
         pieces += [cut[index] for index in random.permutation(len(cut)) if (cut[index].states > 0).any()]
@@ -131,12 +128,12 @@ def _shuffled(examples: Sequence[Example], epochs: int) -> list[list[Example]]:
 
 def _joined(pieces: Sequence[Example]) -> Example:
     states = (
-        np.pad(piece.states, (0, 2 * len(piece.hidden) - len(piece.states)), constant_values=-1) for piece in pieces
+        np.pad(piece.states, (0, 2 * len(piece.inputs) - len(piece.states)), constant_values=-1) for piece in pieces
     )
-    return Example(np.concatenate([piece.hidden for piece in pieces]), np.concatenate(list(states)))
+    return Example(np.concatenate([piece.inputs for piece in pieces]), np.concatenate(list(states)))
 
 
-def _through_unit_power(values: Floats, pull: Floats) -> Floats:
+def _through_rms_norm(values: Floats, pull: Floats) -> Floats:
     size = np.sqrt(np.einsum("ti,ti->t", values, values)[:, None] / values.shape[1] + 1e-5)
     return np.asarray(
         (pull - values * (np.einsum("ti,ti->t", pull, values)[:, None] / values.shape[1] / size**2)) / size

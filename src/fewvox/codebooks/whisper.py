@@ -141,6 +141,6 @@ def locate(folder: Path | None) -> Path:
     except OSError as error:
         raise SetupError(
             f"The large model needs Whisper's encoder (1 GB), which could not be downloaded. Connect and try again; or "
-            f"copy {FILE_NAME} from https://huggingface.co/{REPOSITORY} into a folder and pass --encoder FOLDER; or "
-            "use --model compact, which needs no download."
+            f"copy {FILE_NAME} from https://huggingface.co/{REPOSITORY} into a folder and pass it as `encoder=`; or "
+            "use `model='compact'`, which needs no download."
         ) from error

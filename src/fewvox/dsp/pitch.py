@@ -28,7 +28,7 @@ _SWITCH_COST = 0.35
 _UNUSUAL_COST = 0.25  # an octave, beyond _USUAL_OCTAVES from the speaker's running mean
 _USUAL_OCTAVES = 0.5
 _QUIET_DB, _QUIET_COST = 28.0, 0.025  # a decibel, for frames that far below the recent peak
-_PEAK_DECAY_DB = 3.0 / FRAME_RATE
+_PEAK_DECAY_DB = 3.0  # a second
 
 
 class PitchTracker:
@@ -58,7 +58,18 @@ class PitchTracker:
         pitches, strengths = np.zeros((2, len(centres), _STATES))
         levels_db, track = np.empty(len(centres)), np.empty(len(centres), np.float32)
         _find_peaks(self._tape.samples, centres - self._tape.start, self._rate, pitches, strengths, levels_db)
-        _search(pitches, strengths, levels_db, first, self._costs, self._pitches, self._parents, self._speaker, track)
+        _search(
+            pitches,
+            strengths,
+            levels_db,
+            first,
+            FRAME_RATE,
+            self._costs,
+            self._pitches,
+            self._parents,
+            self._speaker,
+            track,
+        )
         self._frames += len(centres)
         self._tape.advance(int(centres[-1]))
         return track[max(0, len(self._parents) - 2 - first) :]
@@ -106,6 +117,7 @@ def _search(
     strengths: Floats,
     levels_db: Floats,
     first: int,
+    frame_rate: int,
     costs: Floats,
     past_pitches: Floats,
     parents: Ints,
@@ -120,7 +132,7 @@ def _search(
     new, octaves, old_octaves = np.zeros(_STATES), np.zeros(_STATES), np.zeros(_STATES)
     for t in range(len(pitches)):
         now = (first + t) % ring
-        speaker[0] = max(levels_db[t], speaker[0] - _PEAK_DECAY_DB)
+        speaker[0] = max(levels_db[t], speaker[0] - _PEAK_DECAY_DB / frame_rate)
         quiet = _QUIET_COST * max(0.0, speaker[0] - levels_db[t] - _QUIET_DB)
         trust = speaker[2] / (speaker[2] + 40)
         for s in range(1, _STATES):
@@ -149,7 +161,7 @@ def _search(
         for s in range(_STATES):
             costs[s] = new[s] - new[best]
         if strengths[t, best] > 0.85 and levels_db[t] > speaker[0] - 15:
-            speaker[2] = min(speaker[2] + 1, 2.0 * FRAME_RATE)
+            speaker[2] = min(speaker[2] + 1, 2.0 * frame_rate)
             speaker[1] += (octaves[best] - speaker[1]) / speaker[2]
         for back in range(ring - 2):
             best = parents[now - back, best]

@@ -8,7 +8,7 @@ from pathlib import Path
 from fewvox import audio
 from fewvox.errors import InputError
 from fewvox.files import PathLike, check_encoding, walk
-from fewvox.formats import common_voice, folders, kaldi
+from fewvox.formats.corpora import common_voice, folders, kaldi
 from fewvox.formats.records import Corpus, Utterance
 from fewvox.outcomes import Outcome
 

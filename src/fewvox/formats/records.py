@@ -101,4 +101,4 @@ class Annotation:
     start: float = 0.0
     end: float = 0.0
     seals: frozenset[str] = frozenset()
-    """The checksums in an ELAN file's header; see `fewvox.formats.corrections`."""
+    """The checksums in an ELAN file's header; see `fewvox.formats.annotations.corrections`."""

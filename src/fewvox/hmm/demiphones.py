@@ -70,7 +70,7 @@ def _chains(phones: PhoneGraph, positions: int, count: int) -> tuple[Ints, Arcs]
         for arcs, ending in ((phones.target, -1), (phones.phone, SILENCE), (phones.label, -1))
     )
     log_weight = np.append(phones.log_weight, phones.final_log_weight[finals]).astype(np.float32)[order]
-    junctions = np.sort(_junctions(first, target, phone, *grouped(phone + 1, count + 1)))
+    junctions = np.sort(_junctions(first, target, phone, *grouped(phone + 1, count + 1), SILENCE))
     first_junction = np.searchsorted(junctions, count * np.arange(len(first)))
     chains = int(np.diff(first)[junctions // count].sum())
     check_size(2 * positions * chains)
@@ -78,20 +78,31 @@ def _chains(phones: PhoneGraph, positions: int, count: int) -> tuple[Ints, Arcs]
     unit = np.empty(_FIRST_JUNCTION + len(junctions) + 2 * positions * chains, np.int32)
     arcs = Arcs(*(np.empty(1 + (2 * positions + 1) * chains, dtype) for dtype in ("i4", "i4", "f4", "i4")))
     nodes, made = _lay_chains(
-        junctions, first_junction, first, target, phone, log_weight, label, positions, count, unit, *arcs
+        junctions,
+        first_junction,
+        first,
+        target,
+        phone,
+        log_weight,
+        label,
+        positions,
+        count,
+        (START, END, SILENCE),
+        unit,
+        *arcs,
     )
     return unit[:nodes], Arcs(*(column[:made] for column in arcs))
 
 
 @kernel
-def _junctions(first: Ints, target: Ints, phone: Ints, first_with: Ints, by_phone: Ints) -> Ints:
+def _junctions(first: Ints, target: Ints, phone: Ints, first_with: Ints, by_phone: Ints, silence: int) -> Ints:
     """node·phones + phone, for each phone that can be the last before a node. Silence is the last before node 0.
 
     first_with, by_phone: the arcs grouped by their phone plus one.
     """
     count, total = len(first_with) - 2, 1
     found, last = np.zeros(2 * len(first), np.int64), np.full(len(first), -1, np.int32)
-    last[0], done = SILENCE, 0
+    last[0], done = silence, 0
     for spoken in range(count):
         index = first_with[spoken + 1]
         # Start from the arcs that have this phone, and go on along empty arcs.
@@ -114,19 +125,21 @@ def _junctions(first: Ints, target: Ints, phone: Ints, first_with: Ints, by_phon
 @kernel
 def _lay_chains(
     junctions: Ints, first_junction: Ints, first: Ints, target: Ints, phone: Ints, log_weight: Floats, label: Ints,
-    positions: int, count: int, unit: Ints, tails: Ints, heads: Ints, weights: Floats, labels: Ints,
+    positions: int, count: int, specials: tuple[int, int, int], unit: Ints, tails: Ints, heads: Ints, weights: Floats,
+    labels: Ints,
 ) -> tuple[int, int]:  # fmt: skip
     """Fill `unit` and the four arrays of arcs, and count the nodes and the arcs."""
+    start_node, end_node, silence = specials
     nodes, made = _FIRST_JUNCTION + len(junctions), 1
     for node in range(nodes):
         unit[node] = -1
-    tails[0], heads[0], weights[0], labels[0] = START, _FIRST_JUNCTION, 0.0, -1
+    tails[0], heads[0], weights[0], labels[0] = start_node, _FIRST_JUNCTION, 0.0, -1
     for junction in range(len(junctions)):
         source, before = divmod(junctions[junction], count)
         for arc in range(first[source], first[source + 1]):
             after, ends = phone[arc], target[arc] < 0
             # The right demiphone's states are the steps from -positions, and the left one's those from 0.
-            begin = -positions if after >= 0 and before != SILENCE else 0
+            begin = -positions if after >= 0 and before != silence else 0
             stop = positions if after >= 0 and not ends else 0
             tail = _FIRST_JUNCTION + junction
             for step in range(begin, stop + 1):
@@ -135,7 +148,7 @@ def _lay_chains(
                     place = 0 if ends else first_junction[target[arc]]
                     while junctions[place] < reached:
                         place += 1
-                    head = END if ends else _FIRST_JUNCTION + place
+                    head = end_node if ends else _FIRST_JUNCTION + place
                 elif step < 0:
                     head, unit[nodes] = nodes, ((2 * positions + step) * count + before) * count + after
                 else:

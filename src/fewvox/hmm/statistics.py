@@ -95,6 +95,11 @@ def gather(evidence: Sequence[Evidence], states: States) -> tuple[Statistics, li
     return Statistics(keys, total.counts, total.frames, total.stays), usage
 
 
+def smoothed(counts: Floats, prior: Floats, prior_frames: float) -> Floats:
+    """Counts with `prior_frames` more frames that follow `prior`. Normalised, they are the MAP estimate."""
+    return counts + prior_frames * prior
+
+
 def reestimate(
     statistics: Statistics, states: States, sizes: Sequence[int], *, floor: float, prior_frames: float = 0.0
 ) -> States:
@@ -102,13 +107,13 @@ def reestimate(
 
     The old weights count as `prior_frames` more frames.
     """
-    weights = normalised(statistics.counts + prior_frames * states.weights, sizes, floor)
+    weights = normalised(smoothed(statistics.counts, states.weights, prior_frames), sizes, floor)
     weights = np.where(statistics.frames[:, None] > 0, weights, states.weights)
     return States(weights.astype(np.float32), reestimate_stay(statistics, states.stay), states.scale)
 
 
 def reestimate_stay(statistics: Statistics, stay: Floats) -> Floats:
-    found = (statistics.stays + _STAY_PRIOR_FRAMES * stay) / (statistics.frames + _STAY_PRIOR_FRAMES)
+    found = smoothed(statistics.stays, stay, _STAY_PRIOR_FRAMES) / (statistics.frames + _STAY_PRIOR_FRAMES)
     return np.asarray(np.clip(found, *STAY_RANGE))
 
 

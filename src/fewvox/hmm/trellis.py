@@ -38,7 +38,7 @@ def forward_backward(graph: Graph, outputs: Floats, *, beam: float = np.inf, lea
     arrays = graph.column, graph.first, graph.target, np.exp(graph.log_weight, dtype=np.float64)
     while True:
         cells = np.empty(room, _CELL)
-        count, log_likelihood = _forward(*arrays, graph.depth, graph.remaining, outputs, narrowness, cells)
+        count, log_likelihood = _forward(*arrays, graph.depth, graph.remaining, outputs, narrowness, START, END, cells)
         if count >= 0:
             break
         room *= 4
@@ -51,7 +51,7 @@ def forward_backward(graph: Graph, outputs: Floats, *, beam: float = np.inf, lea
 @kernel
 def _forward(
     column: Ints, first: Ints, target: Ints, probability: Floats, depth: Ints, remaining: Ints, outputs: Floats,
-    narrowness: float, cells: Ints,
+    narrowness: float, start: int, end: int, cells: Ints,
 ) -> tuple[int, float]:  # fmt: skip
     """Fill `cells` in the order visited, and count them (-1: no room).
 
@@ -60,7 +60,7 @@ def _forward(
     frames, nodes = len(outputs), len(column)
     mass, reached, queued = np.zeros(nodes), np.zeros(nodes, np.uint32), np.full(nodes, -1, np.int32)
     queues, output = np.full(nodes, -1, np.int32), np.zeros(nodes)
-    mass[START], queues[0] = 1.0, START
+    mass[start], queues[0] = 1.0, start
     count, done, arrivals, waiting, log_likelihood = 0, 0, 0, 1, 0.0
     for frame in range(frames + 1):
         # Pass on the last frame's cells, and then the empty nodes that they reach, shallowest first.
@@ -77,7 +77,7 @@ def _forward(
                 cell["frame"], cell["node"], cell["weight"], cell["stay"] = frame, node, mass[node], 1.0
                 mass[node] = 0.0
                 count += 1
-                if node == END and frame == frames:
+                if node == end and frame == frames:
                     return count, log_likelihood + math.log(cell["weight"])
             cell = cells[done]
             done += 1

@@ -7,9 +7,9 @@ from fewvox.files import PathLike
 from fewvox.text.pronunciation import Pronouncer
 
 if TYPE_CHECKING:
-    from fewvox.language.model import ModelLike
+    from fewvox.language.acoustic.model import ModelLike
 
-NO_PRONUNCIATIONS = "Say how words are pronounced, with --language, --lexicon, --rules or --ipa."
+NO_PRONUNCIATIONS = "Say how words are pronounced, with `language=`, `lexicon=`, `rules=` or `ipa=True`."
 
 
 class Sources(TypedDict, total=False):
@@ -28,7 +28,9 @@ def choose(model: "ModelLike | None", encoding: str, sources: Sources, *, requir
     """The sources given now, laid over those that `model` remembers."""
     pronouncer = Pronouncer.create(**sources, encoding=encoding)
     if model is not None:
-        from fewvox.language.model import as_model  # It loads Numba, which `check` and `score` can often do without.
+        from fewvox.language.acoustic.model import (
+            as_model,  # It loads Numba, which `check` and `score` can often do without.
+        )
 
         pronouncer = pronouncer.over(as_model(model).pronouncer)
     if required and not pronouncer:

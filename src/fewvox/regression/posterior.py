@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewvox.arrays import Floats
-from fewvox.regression.statistics import Statistics
+from fewvox.regression.statistics import Moments
 
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """Statistics in a basis W that makes the prior's precision the identity and the Gram matrix diagonal."""
+    """Moments in a basis W that makes the prior's precision the identity and the Gram matrix diagonal."""
 
     counts: Floats
     squares: Floats
@@ -28,7 +28,7 @@ class Spectrum:
     """(Σ y fᵀ) W"""
 
 
-def diagonalise(statistics: Statistics, factor: Floats | None = None) -> Spectrum:
+def diagonalise(statistics: Moments, factor: Floats | None = None) -> Spectrum:
     """`factor` is the Cholesky factor of C, (blocks or 1, size, size), or None where C is the identity."""
     values, vectors = np.linalg.eigh(statistics.gram if factor is None else factor.mT @ statistics.gram @ factor)
     basis, dual = (vectors, vectors) if factor is None else (factor @ vectors, np.linalg.inv(factor).mT @ vectors)

@@ -15,7 +15,7 @@ _NEGLIGIBLE = 1e-15
 
 
 @dataclass(frozen=True, eq=False)
-class Statistics:
+class Moments:
     """Weighted sums over rows of features f and targets y."""
 
     counts: Floats
@@ -33,27 +33,27 @@ class Statistics:
         )
 
 
-Summary = Callable[[Floats, Floats, Floats], Statistics]
+Summary = Callable[[Floats, Floats, Floats], Moments]
 
 
-def single_noise_statistics(inputs: Floats, targets: Floats, posteriors: Floats) -> Statistics:
+def single_noise_statistics(inputs: Floats, targets: Floats, posteriors: Floats) -> Moments:
     """The sums of Eq. 18: one block, over the features γ ⊗ x̂."""
     return _sums(gated_features(inputs, posteriors), targets, np.ones((len(inputs), 1)))
 
 
-def multiple_noise_statistics(inputs: Floats, targets: Floats, posteriors: Floats) -> Statistics:
+def multiple_noise_statistics(inputs: Floats, targets: Floats, posteriors: Floats) -> Moments:
     """The sums of Eq. 23: a block for each component, over x̂ weighted by γₖ."""
     return _sums(augment(inputs), targets, posteriors)
 
 
-def accumulate(summary: Summary, inputs: Floats, targets: Floats, posteriors: Floats) -> Statistics:
+def accumulate(summary: Summary, inputs: Floats, targets: Floats, posteriors: Floats) -> Moments:
     """`summary` of all rows, a few thousand at a time."""
     chunks = (slice(start, start + _CHUNK) for start in range(0, len(inputs), _CHUNK))
     parts = (summary(inputs[rows], targets[rows], posteriors[rows]) for rows in chunks)
     return sum(parts, next(parts))
 
 
-def _sums(features: Floats, targets: Floats, weights: Floats) -> Statistics:
+def _sums(features: Floats, targets: Floats, weights: Floats) -> Moments:
     size = features.shape[1]
     both = np.hstack([features, targets])
     moments = np.empty((weights.shape[1], both.shape[1], both.shape[1]))
@@ -63,4 +63,4 @@ def _sums(features: Floats, targets: Floats, weights: Floats) -> Statistics:
         scaled *= np.sqrt(column[kept, None])
         np.matmul(scaled.T, scaled, out=moment)
     squares = np.diagonal(moments, axis1=1, axis2=2)[:, size:]
-    return Statistics(weights.sum(0), moments[:, :size, :size], moments[:, size:, :size], squares)
+    return Moments(weights.sum(0), moments[:, :size, :size], moments[:, size:, :size], squares)

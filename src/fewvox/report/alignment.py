@@ -8,11 +8,14 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
 from fewvox import audio, progress
 from fewvox.errors import InputError
 from fewvox.files import PathLike, write_text
 from fewvox.formats.records import Alignment, Interval
 from fewvox.parallel import Jobs, ordered_map, workers
+from fewvox.pauses import cut_at_pauses
 from fewvox.report.page import pack_sound, to_json, write_page
 
 _RATE = 16000
@@ -57,13 +60,14 @@ def _parts(alignment: Alignment) -> Iterator[Alignment]:
     if end - utterance.start <= 1.5 * _PART_SECONDS:
         yield alignment
         return
-    cuts = [utterance.start]
-    while end - cuts[-1] > 1.5 * _PART_SECONDS:
-        low, high = cuts[-1] + _PART_SECONDS / 2, cuts[-1] + _PART_SECONDS
-        edges = [(low, low), *((w.start, w.end) for w in _within(words, cuts[-1], high)), (high, high)]
-        pauses = [(after - before, (before + after) / 2) for (_, before), (after, _) in pairwise(edges) if after >= low]
-        cuts.append(max(low, max(pauses)[1]))
-    for start, stop in pairwise([*cuts, end]):
+    # Marks of no length stand in where nothing is said for long, so that no stretch outgrows the page.
+    spans = [(utterance.start, utterance.start)]
+    for begin, finish in *((word.start, word.end) for word in words), (end, end):
+        idle = np.arange(spans[-1][1] + _PART_SECONDS / 2, begin, _PART_SECONDS / 2).tolist()
+        spans += [*zip(idle, idle, strict=True), (begin, finish)]
+    starts, ends = zip(*spans, strict=True)
+    cuts = [(ends[first - 1] + starts[first]) / 2 for first, _ in cut_at_pauses(starts, ends, _PART_SECONDS) if first]
+    for start, stop in pairwise([utterance.start, *(cut for cut in cuts if utterance.start < cut < end), end]):
         own = _within(words, start, stop)
         stretch = replace(utterance, start=start, end=stop, text=" ".join(word.label for word in own))
         confidence = math.fsum(word.confidence for word in own) / len(own) if own else 0.0

@@ -8,10 +8,10 @@ from fewvox.dsp.analysis import analyze
 from fewvox.dsp.blocks import FRAME_RATE
 from fewvox.files import PathLike
 from fewvox.report.page import pack_sound, write_page
-from fewvox.voice.training import VoiceTraining
+from fewvox.voice.training import VoiceTrainingResult
 
 
-def write_voice_report(training: VoiceTraining, path: PathLike) -> Path:
+def write_voice_report(training: VoiceTrainingResult, path: PathLike) -> Path:
     """Write one self-contained page at `path`. It plays the examples that `train_voice(examples=...)` kept."""
     data = {
         "method": training.model.method,

@@ -1,14 +1,16 @@
 """Interpolated Kneser-Ney smoothing (Kneser and Ney 1995; Chen and Goodman 1998), with one discount for each order."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from fewvox.arrays import Bools, Ints
 from fewvox.errors import InputError
+from fewvox.text.grammars.ngram import BEGIN, END, NgramModel
 from fewvox.text.limits import MAX_NGRAM_ORDER, MAX_NGRAMS, MAX_TEXT_WORDS, check_limit
-from fewvox.text.ngram import BEGIN, END, NgramModel
 
 # Ney's estimate reaches 0 or 1 on tiny or repetitive texts, which would forbid new sentences or forget the seen ones.
 DISCOUNT_RANGE = (0.1, 0.9)
@@ -24,10 +26,14 @@ class _Level(NamedTuple):
     opens_sentence: Bools
 
 
+def _unigrams(occurrences: Ints) -> _Level:
+    words, nothing = np.arange(len(occurrences)), np.zeros(len(occurrences), int)
+    return _Level(nothing, words, nothing, occurrences, words == 0)
+
+
 def _count(tokens: Ints, size: int, order: int) -> list[_Level]:
     """`tokens` holds all sentences, each from its start mark, which is word 0."""
-    words, nothing = np.arange(size), np.zeros(size, int)
-    levels = [_Level(nothing, words, nothing, np.bincount(tokens[tokens > 0], minlength=size), words == 0)]
+    levels = [_unigrams(np.bincount(tokens[tokens > 0], minlength=size))]
     ending_at = tokens
     for _ in range(1, order):
         at = 1 + np.flatnonzero((tokens[1:] > 0) & (ending_at[:-1] >= 0))
@@ -61,9 +67,25 @@ def estimate_ngrams(
             check_limit(len(tokens), MAX_TEXT_WORDS, "words", "The text")
     if not tokens:
         raise InputError("An n-gram model needs at least one sentence.")
-    size = len(index)
-    levels = _count(np.array(tokens), size, order)
+    return _smoothed(tuple(index), _count(np.array(tokens), len(index), order))
 
+
+def count_bigrams(sentences: Iterable[Sequence[str]]) -> dict[tuple[str, str], int]:
+    """How often each token follows each other one, or a sentence's start. Sorted, so the text's order is not kept."""
+    counts = Counter(pair for sentence in sentences if sentence for pair in pairwise((BEGIN, *sentence, END)))
+    return dict(sorted(counts.items()))
+
+
+def estimate_bigrams(counts: Mapping[tuple[str, str], int]) -> NgramModel:
+    """The bigram model of the sentences that `count_bigrams` counted."""
+    index = {token: i for i, token in enumerate(dict.fromkeys((BEGIN, END, *chain.from_iterable(counts))))}
+    history, word, count = np.array(sorted((index[a], index[b], count) for (a, b), count in counts.items())).T
+    unigrams = _unigrams(np.bincount(word, count, len(index)).astype(int))
+    return _smoothed(tuple(index), [unigrams, _Level(history, word, word, count, history == 0)])
+
+
+def _smoothed(vocabulary: tuple[str, ...], levels: Sequence[_Level]) -> NgramModel:
+    size = len(vocabulary)
     keys, probabilities, backoffs, starts = [np.array([-1])], [np.array([1 / (size - 1)])], [], [0, 1]
     for level, longer in zip(levels, [*levels[1:], None], strict=True):
         counts = level.occurrences
@@ -82,4 +104,4 @@ def estimate_ngrams(
     log_probabilities[:2] = 0, -np.inf
     log_backoffs = np.log(np.concatenate([*backoffs, np.ones(len(probabilities[-1]))]))
     log_backoffs[0] = 0
-    return NgramModel(tuple(index), tuple(starts[2:]), np.concatenate(keys), log_probabilities, log_backoffs)
+    return NgramModel(vocabulary, tuple(starts[2:]), np.concatenate(keys), log_probabilities, log_backoffs)

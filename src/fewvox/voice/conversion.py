@@ -19,13 +19,13 @@ _REPORT_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class VoiceConversion:
+class VoiceConversionResult:
     files: tuple[Path, ...]
     """Those written."""
     outcomes: tuple[Outcome, ...]
 
     def __repr__(self) -> str:
-        return f"<VoiceConversion: {tally(self.outcomes)}>"
+        return f"<VoiceConversionResult: {tally(self.outcomes)}>"
 
 
 def convert_voice(
@@ -35,7 +35,7 @@ def convert_voice(
     *,
     pitch: float = 0.0,
     jobs: Jobs = None,
-) -> VoiceConversion:
+) -> VoiceConversionResult:
     """Convert files and folders to `output/<path within the folder>.wav`, each at its own rate and length.
 
     For one file, `output` may be the name of a WAV file instead. For arrays, use `VoiceModel.convert`.
@@ -82,4 +82,4 @@ def convert_voice(
         finally:
             stopped.set()  # After Ctrl-C, a long file must not run on to its end.
     outcomes = tuple(future.result() for future in futures)
-    return VoiceConversion(tuple(p for p, o in zip(paths, outcomes, strict=True) if o.status == "done"), outcomes)
+    return VoiceConversionResult(tuple(p for p, o in zip(paths, outcomes, strict=True) if o.status == "done"), outcomes)

@@ -18,20 +18,20 @@ from fewvox.voice.matching import match_unpaired
 from fewvox.voice.methods import Settings, fit_auto, fit_published
 from fewvox.voice.model import VoiceMethod, VoiceModel
 from fewvox.voice.pairing import Matches, align_pairs, match_pairs
-from fewvox.voice.speech import Utterance
+from fewvox.voice.speech import AnalysedSpeech
 
 
 @dataclass(frozen=True)
-class Speech:
+class TrainingSet:
     """Both speakers' utterances. If `paired`, the two lists match sentence by sentence."""
 
-    sources: Sequence[Utterance]
-    targets: Sequence[Utterance]
+    sources: Sequence[AnalysedSpeech]
+    targets: Sequence[AnalysedSpeech]
     paired: bool
 
 
 def fit_voice(
-    data: Speech, method: VoiceMethod, settings: Settings, executor: Executor
+    data: TrainingSet, method: VoiceMethod, settings: Settings, executor: Executor
 ) -> tuple[VoiceModel, Matches, Floats, tuple[float, ...]]:
     """The model, the rows that it was fitted to, their held-out predictions, and λ."""
     if data.paired:
@@ -63,7 +63,7 @@ def fit_voice(
 
 
 def _fit_joint(
-    data: Speech,
+    data: TrainingSet,
     paths: Sequence[tuple[Ints, Ints]],
     matches: Matches,
     mean: Floats,
@@ -91,7 +91,7 @@ def _fit_joint(
     return whole, np.where(halves[:, None], second, first)
 
 
-def _log_pitch(utterances: Sequence[Utterance]) -> tuple[float, float]:
+def _log_pitch(utterances: Sequence[AnalysedSpeech]) -> tuple[float, float]:
     """The mean and deviation, the latter from percentiles so that creak and octave errors do not widen it."""
     pitch_hz = np.concatenate([u.frames.pitch_hz[u.spoken] for u in utterances])
     logs = np.log(pitch_hz[pitch_hz > 0], dtype=np.float64)
@@ -99,6 +99,6 @@ def _log_pitch(utterances: Sequence[Utterance]) -> tuple[float, float]:
     return float(logs.mean()), max(float(high - low) / 2, 0.01)
 
 
-def _edge(utterances: Sequence[Utterance]) -> Floats:
+def _edge(utterances: Sequence[AnalysedSpeech]) -> Floats:
     edges = [u.frames.upper[u.spoken, :EDGE_KNOTS] for u in utterances if u.frames.upper.shape[1] >= EDGE_KNOTS]
     return np.asarray(np.vstack(edges).mean(0) if edges else np.zeros(EDGE_KNOTS), np.float32)

@@ -18,9 +18,9 @@ from fewvox.outcomes import Outcome
 from fewvox.parallel import ordered_map
 from fewvox.regression import fit_regression
 from fewvox.voice.features import ORDER
-from fewvox.voice.pairing import Match, Matches
+from fewvox.voice.pairing import FramePairs, Matches
 from fewvox.voice.priors import vocal_tract_prior, vocal_tract_warps
-from fewvox.voice.speech import Recording, Utterance, analyze_recordings, nothing_usable
+from fewvox.voice.speech import AnalysedSpeech, Recording, analyze_recordings, nothing_usable
 
 _MOST_FRAMES = 16_000  # of each speaker, spread over all the recordings. The search costs their product.
 _WARP_FRAMES = 1000
@@ -36,11 +36,11 @@ _STRENGTH = 300.0
 
 def read_unpaired(
     sources: Sequence[Recording], targets: Sequence[Recording], executor: Executor
-) -> tuple[list[Utterance], list[Utterance], list[Outcome]]:
+) -> tuple[list[AnalysedSpeech], list[AnalysedSpeech], list[Outcome]]:
     """Each speaker's usable utterances, and an outcome for every recording."""
     sides = [analyze_recordings(side, executor) for side in (sources, targets)]
     outcomes = [r if isinstance(r, Outcome) else Outcome(r.recording.label) for side in sides for r in side]
-    first, second = ([r for r in side if isinstance(r, Utterance)] for side in sides)
+    first, second = ([r for r in side if isinstance(r, AnalysedSpeech)] for side in sides)
     if not first or not second:
         raise nothing_usable(f"No {'target' if first else 'source'} recording can be trained on.", outcomes)
     return first, second, outcomes
@@ -58,7 +58,7 @@ class _Sample:
     """Level and voicing, which need no conversion: (frames, offsets, 2)."""
 
     @classmethod
-    def of(cls, side: Sequence[Utterance]) -> "_Sample":
+    def of(cls, side: Sequence[AnalysedSpeech]) -> "_Sample":
         step = -(-sum(len(u.spoken) for u in side) // _MOST_FRAMES)
         chosen, parts = [u.spoken[::step] for u in side], []
         for utterance, rows in zip(side, chosen, strict=True):
@@ -81,7 +81,7 @@ class _Sample:
         return np.dstack((moved, self.cues[::step])).reshape(len(moved), -1)
 
 
-def match_unpaired(sources: Sequence[Utterance], targets: Sequence[Utterance], executor: Executor) -> Matches:
+def match_unpaired(sources: Sequence[AnalysedSpeech], targets: Sequence[AnalysedSpeech], executor: Executor) -> Matches:
     source, target = _Sample.of(sources), _Sample.of(targets)
     deviations = target.present[:, :_CEPSTRA].std(0) + 1e-6
     spread = deviations ** (1 - _WHITENING)
@@ -108,7 +108,10 @@ def match_unpaired(sources: Sequence[Utterance], targets: Sequence[Utterance], e
     cepstra = np.vstack([u.frames.cepstra[target.rows[target.utterances == n], 1:] for n, u in enumerate(targets)])
     bounds = pairwise(np.searchsorted(source.utterances[first], np.arange(len(sources) + 1)))
     return Matches(
-        [Match(u, source.rows[first[a:b]], cepstra[second[a:b]]) for u, (a, b) in zip(sources, bounds, strict=True)]
+        [
+            FramePairs(u, source.rows[first[a:b]], cepstra[second[a:b]])
+            for u, (a, b) in zip(sources, bounds, strict=True)
+        ]
     )
 
 

@@ -37,12 +37,12 @@ class VoiceModel:
         return f"<VoiceModel: {self.method}, {source_hz:.0f} to {target_hz:.0f} Hz, from {self.target_seconds:.0f} s>"
 
     @one_blas_thread
-    def convert(self, samples: ArrayLike, rate: int, *, pitch: float = 0.0) -> Floats:
+    def convert(self, samples: ArrayLike, rate: float, *, pitch: float = 0.0) -> Floats:
         """A whole recording in the target's voice: mono float32 of the same rate and length.
 
         pitch: semitones to add, after the move to the target's range.
         """
-        blocks = [audio.from_array(samples, rate)]
+        blocks, rate = [audio.from_array(samples, rate)], audio.whole_rate(rate)
         return np.concatenate(list(Converter(self.speakers, self.mapping, rate, pitch=pitch).run(blocks)))
 
     def describe(self) -> dict[str, Any]:

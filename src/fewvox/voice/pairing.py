@@ -16,9 +16,9 @@ from fewvox.parallel import Jobs, ordered_map, workers
 from fewvox.regression import fit_regression
 from fewvox.voice.features import ORDER, WIDTH, Spans, mapping_inputs
 from fewvox.voice.speech import (
+    AnalysedSpeech,
     Recording,
     Recordings,
-    Utterance,
     analyze_pairs,
     list_recordings,
     nothing_usable,
@@ -36,10 +36,10 @@ _LENGTH_RATIO = 1.7
 
 
 @dataclass(frozen=True, eq=False)
-class Match:
+class FramePairs:
     """Frames of one source utterance, and the target's cepstra c1 and up for each."""
 
-    source: Utterance
+    source: AnalysedSpeech
     rows: Ints
     targets: Floats
 
@@ -48,7 +48,7 @@ class Match:
 class Matches:
     """The rows that a mapping is fitted to."""
 
-    parts: Sequence[Match]
+    parts: Sequence[FramePairs]
 
     def inputs(self, spans: Spans) -> Floats:
         return np.vstack([mapping_inputs(p.source.described, p.rows[:: self.step].copy(), spans) for p in self.parts])
@@ -72,7 +72,7 @@ class Matches:
 
 
 def aligned_cepstra(
-    source: Recordings, target: Recordings, *, rate: int | None = None, jobs: Jobs = None
+    source: Recordings, target: Recordings, *, rate: float | None = None, jobs: Jobs = None
 ) -> tuple[Floats, Floats, Ints]:
     """The paper's data: each speaker's c1..c24 along the warping paths (rows, 24), and each row's utterance number."""
     with workers(jobs) as executor:
@@ -85,7 +85,7 @@ def aligned_cepstra(
 
 def read_pairs(
     sources: Sequence[Recording], targets: Sequence[Recording], executor: Executor
-) -> tuple[list[tuple[Utterance, Utterance]], list[Outcome]]:
+) -> tuple[list[tuple[AnalysedSpeech, AnalysedSpeech]], list[Outcome]]:
     """The pairs that are fit to train on, and an outcome for every pair and every stray recording."""
     named, outcomes = pair_recordings(sources, targets)
     if not named:
@@ -94,7 +94,7 @@ def read_pairs(
         raise InputError(
             f"No source recording has the name of a target recording (such as '{sources[0].name}' and "
             f"'{targets[0].name}'). Give each sentence one name in both folders or, if the speakers said different "
-            "things, use --unpaired."
+            "things, use `unpaired=True`."
         )
     pairs, failures = analyze_pairs(named, executor)
     outcomes += failures
@@ -111,19 +111,19 @@ def read_pairs(
             kept.append(pair)
     if not kept:
         raise nothing_usable(
-            "No pair can be trained on. If the speakers said different things, use --unpaired.", outcomes
+            "No pair can be trained on. If the speakers said different things, use `unpaired=True`.", outcomes
         )
     return kept, outcomes
 
 
-def align_pairs(pairs: Sequence[tuple[Utterance, Utterance]], executor: Executor) -> list[tuple[Ints, Ints]]:
+def align_pairs(pairs: Sequence[tuple[AnalysedSpeech, AnalysedSpeech]], executor: Executor) -> list[tuple[Ints, Ints]]:
     """Each pair's warping path. The source is first moved to the target's mean, then converted by a rough line."""
     source_mean, target_mean = (
         np.vstack([u.described[u.spoken, :ORDER] for u in side]).mean(0) for side in zip(*pairs, strict=True)
     )
     line = None
 
-    def align(pair: tuple[Utterance, Utterance]) -> tuple[Ints, Ints]:
+    def align(pair: tuple[AnalysedSpeech, AnalysedSpeech]) -> tuple[Ints, Ints]:
         source, target = pair
         if line is None:
             moved = source.described[:, :ORDER] - source_mean
@@ -145,24 +145,24 @@ def align_pairs(pairs: Sequence[tuple[Utterance, Utterance]], executor: Executor
     return paths
 
 
-def match_pairs(pairs: Sequence[tuple[Utterance, Utterance]], paths: Sequence[tuple[Ints, Ints]]) -> Matches:
-    return Matches([Match(s, i, t.frames.cepstra[j, 1:]) for (s, t), (i, j) in zip(pairs, paths, strict=True)])
+def match_pairs(pairs: Sequence[tuple[AnalysedSpeech, AnalysedSpeech]], paths: Sequence[tuple[Ints, Ints]]) -> Matches:
+    return Matches([FramePairs(s, i, t.frames.cepstra[j, 1:]) for (s, t), (i, j) in zip(pairs, paths, strict=True)])
 
 
-def _outline(utterance: Utterance, cepstra: Floats) -> Floats:
+def _outline(utterance: AnalysedSpeech, cepstra: Floats) -> Floats:
     """The spoken frames' level and cepstra, with their slopes."""
     statics, rows = np.column_stack((_LEVEL_WEIGHT * utterance.levels_db, cepstra)), utterance.spoken
     slopes = statics[np.minimum(rows + 2, len(statics) - 1)] - statics[np.maximum(rows - 2, 0)]
     return np.hstack((statics[rows], _SLOPE_WEIGHT * slopes))
 
 
-def _unlikeness(pair: tuple[Utterance, Utterance]) -> float:
+def _unlikeness(pair: tuple[AnalysedSpeech, AnalysedSpeech]) -> float:
     """The cost of warping one utterance onto the other, over that of warping it onto the other played backwards.
 
     The reversal has the same voice and sounds in the wrong order, so different sentences score about 1.
     """
 
-    def broad_outline(utterance: Utterance) -> Floats:
+    def broad_outline(utterance: AnalysedSpeech) -> Floats:
         columns, rows = utterance.described[:, np.r_[:6, ORDER, WIDTH - 1]], utterance.spoken[::2]
         outline = sum(columns[np.clip(rows + shift, 0, len(columns) - 1)] for shift in (-1, 0, 1))
         outline -= np.mean(outline, 0)

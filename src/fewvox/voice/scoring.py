@@ -9,7 +9,14 @@ from fewvox.dsp.warping import warp
 from fewvox.outcomes import Outcome, tally
 from fewvox.parallel import Jobs, ordered_map, workers
 from fewvox.voice.features import ORDER
-from fewvox.voice.speech import Recordings, Utterance, analyze_pairs, list_recordings, nothing_usable, pair_recordings
+from fewvox.voice.speech import (
+    AnalysedSpeech,
+    Recordings,
+    analyze_pairs,
+    list_recordings,
+    nothing_usable,
+    pair_recordings,
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,9 @@ class VoiceScore:
         return f"<VoiceScore: {self.distortion:.2f} dB, {self.pitch_error:.1f} semitones; {tally(self.outcomes)}>"
 
 
-def score_voice(converted: Recordings, target: Recordings, *, rate: int | None = None, jobs: Jobs = None) -> VoiceScore:
+def score_voice(
+    converted: Recordings, target: Recordings, *, rate: float | None = None, jobs: Jobs = None
+) -> VoiceScore:
     """Compare recordings paired by name, or arrays sampled at `rate` and paired by position or key."""
     named, outcomes = pair_recordings(
         list_recordings(converted, rate, "converted"), list_recordings(target, rate, "target")
@@ -52,7 +61,7 @@ def score_voice(converted: Recordings, target: Recordings, *, rate: int | None =
     return VoiceScore(distortion, pitch, voicing, files, tuple(outcomes))
 
 
-def _score(pair: tuple[Utterance, Utterance]) -> FileScore:
+def _score(pair: tuple[AnalysedSpeech, AnalysedSpeech]) -> FileScore:
     path = warp(*(u.described[u.spoken, :ORDER] for u in pair))
     ours, theirs = (u.described[u.spoken[steps], :ORDER] for u, steps in zip(pair, path, strict=True))
     our_hz, their_hz = (u.frames.pitch_hz[u.spoken[steps]] for u, steps in zip(pair, path, strict=True))

@@ -54,7 +54,7 @@ class Recording:
 
 
 @dataclass(frozen=True, eq=False)
-class Utterance:
+class AnalysedSpeech:
     recording: Recording
     rate: int
     frames: Frames
@@ -78,7 +78,7 @@ class Utterance:
         return np.flatnonzero(self.levels_db > max(-_SPEECH_RANGE_DB, above_noise))
 
 
-def list_recordings(given: Recordings, rate: int | None, role: str) -> list[Recording]:
+def list_recordings(given: Recordings, rate: float | None, role: str) -> list[Recording]:
     """Files are named by their path in their folder, and the arrays of a list by their place in it."""
     named: list[tuple[str, PathLike | Floats]]
     if isinstance(given, Mapping):
@@ -95,7 +95,7 @@ def list_recordings(given: Recordings, rate: int | None, role: str) -> list[Reco
     return [
         Recording(name, Path(item), None, str(item))
         if isinstance(item, str | os.PathLike)
-        else Recording(name, item, rate, f"{role} {name}")
+        else Recording(name, item, audio.whole_rate(rate or 0), f"{role} {name}")
         for name, item in named
     ]
 
@@ -124,19 +124,19 @@ def _by_key(recordings: Sequence[Recording], whole_path: bool) -> dict[str, Reco
     return {key: recording for key, recording in zip(keys, recordings, strict=True) if counts[key] == 1}
 
 
-def analyze_recordings(recordings: Sequence[Recording], executor: Executor) -> list[Utterance | Outcome]:
+def analyze_recordings(recordings: Sequence[Recording], executor: Executor) -> list[AnalysedSpeech | Outcome]:
     """Each recording's analysis, or why it failed."""
     return list(progress.track(ordered_map(executor, _analyze, recordings), "Analysing", len(recordings)))
 
 
 def analyze_pairs(
     pairs: Sequence[tuple[Recording, Recording]], executor: Executor
-) -> tuple[list[tuple[Utterance, Utterance]], list[Outcome]]:
+) -> tuple[list[tuple[AnalysedSpeech, AnalysedSpeech]], list[Outcome]]:
     """The pairs that could be read, and an outcome for each of the others."""
     results = analyze_recordings([recording for pair in pairs for recording in pair], executor)
     usable, failures = [], []
     for first, second in zip(results[::2], results[1::2], strict=True):
-        if isinstance(first, Utterance) and isinstance(second, Utterance):
+        if isinstance(first, AnalysedSpeech) and isinstance(second, AnalysedSpeech):
             usable.append((first, second))
         failures += [result for result in (first, second) if isinstance(result, Outcome)]
     return usable, failures
@@ -147,10 +147,10 @@ def nothing_usable(message: str, outcomes: Sequence[Outcome]) -> InputError:
     return InputError("\n".join([message, *(f"{o.status}: {o.name}: {o.reason}" for o in outcomes if o.reason)]))
 
 
-def _analyze(recording: Recording) -> Utterance | Outcome:
+def _analyze(recording: Recording) -> AnalysedSpeech | Outcome:
     try:
         blocks, rate = recording.blocks()
-        utterance = Utterance(recording, rate, analyze_blocks(blocks, rate))
+        utterance = AnalysedSpeech(recording, rate, analyze_blocks(blocks, rate))
     except InputError as error:
         return Outcome(recording.label, "failed", str(error))
     if np.count_nonzero(utterance.frames.pitch_hz[utterance.spoken]) < _LEAST_VOICED_FRAMES:

@@ -18,8 +18,8 @@ class VoiceStream:
     One stream is one signal, on one thread at a time. Any number of streams can share a model.
     """
 
-    def __init__(self, model: VoiceModel | PathLike, rate: int, *, pitch: float = 0.0) -> None:
-        voice = as_model(model)
+    def __init__(self, model: VoiceModel | PathLike, rate: float, *, pitch: float = 0.0) -> None:
+        voice, rate = as_model(model), audio.whole_rate(rate)
         if voice.live_mapping is None:
             raise InputError(f"A {voice.method} model converts files only. Train with another method for live use.")
         self._input = audio.Stream(rate)

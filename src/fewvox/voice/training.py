@@ -14,7 +14,7 @@ from fewvox.outcomes import Outcome, tally
 from fewvox.parallel import Jobs, workers
 from fewvox.regression import Prior, Strength
 from fewvox.voice.features import ORDER
-from fewvox.voice.fitting import Speech, fit_voice
+from fewvox.voice.fitting import TrainingSet, fit_voice
 from fewvox.voice.mappings import MAX_COMPONENTS
 from fewvox.voice.matching import read_unpaired
 from fewvox.voice.methods import Settings
@@ -49,7 +49,7 @@ class VoiceExample:
 
 
 @dataclass(frozen=True, eq=False)
-class VoiceTraining:
+class VoiceTrainingResult:
     model: VoiceModel
     outcomes: tuple[Outcome, ...]
     distortion_before: float
@@ -63,7 +63,7 @@ class VoiceTraining:
 
     def __repr__(self) -> str:
         figures = f"{self.distortion_before:.2f} to {self.distortion_after:.2f} dB"
-        return f"<VoiceTraining: {self.model.method}, {figures}; {tally(self.outcomes)}>"
+        return f"<VoiceTrainingResult: {self.model.method}, {figures}; {tally(self.outcomes)}>"
 
 
 def train_voice(
@@ -77,10 +77,10 @@ def train_voice(
     prior: Prior | None = None,
     strength: Strength | None = None,
     examples: int = 0,
-    rate: int | None = None,
+    rate: float | None = None,
     seed: int = 0,
     jobs: Jobs = None,
-) -> VoiceTraining:
+) -> VoiceTrainingResult:
     """Learn to turn the source speaker's voice into the target's, and save the model at `output` if that is given.
 
     source, target: folders or files, paired by name; or arrays sampled at `rate`, paired by position or key.
@@ -97,7 +97,7 @@ def train_voice(
     if (prior is not None or strength is not None) and method not in ("auto", "blr", "bmplr-s", "bmplr-m"):
         raise InputError(f"{method} has no prior. Choose auto, blr, bmplr-s or bmplr-m.")
     if unpaired and method == "jdgmm":
-        raise InputError("jdgmm needs paired sentences. Choose another method for --unpaired.")
+        raise InputError("jdgmm needs paired sentences. Choose another method for `unpaired=True`.")
     sources, targets = list_recordings(source, rate, "source"), list_recordings(target, rate, "target")
     if output is not None:
         refuse_overwrite([output], [r.content for r in sources + targets if isinstance(r.content, Path)])
@@ -105,10 +105,10 @@ def train_voice(
     with workers(jobs) as executor:
         if unpaired:
             first, second, outcomes = read_unpaired(sources, targets, executor)
-            data = Speech(first, second, paired=False)
+            data = TrainingSet(first, second, paired=False)
         else:
             pairs, outcomes = read_pairs(sources, targets, executor)
-            data = Speech([s for s, _ in pairs], [t for _, t in pairs], paired=True)
+            data = TrainingSet([s for s, _ in pairs], [t for _, t in pairs], paired=True)
         model, matches, held_out, strengths = fit_voice(data, method, settings, executor)
         shown = _examples(data, model, examples, settings, executor)
     if output is not None:
@@ -121,11 +121,13 @@ def train_voice(
     fits = tuple(
         PairFit(p.source.recording.name, float(b), float(a)) for p, b, a in zip(matches.parts, *sums, strict=True)
     )
-    return VoiceTraining(model, tuple(outcomes), float(before.mean()), float(after.mean()), strengths, fits, shown)
+    return VoiceTrainingResult(
+        model, tuple(outcomes), float(before.mean()), float(after.mean()), strengths, fits, shown
+    )
 
 
 def _examples(
-    data: Speech, model: VoiceModel, count: int, settings: Settings, executor: Executor
+    data: TrainingSet, model: VoiceModel, count: int, settings: Settings, executor: Executor
 ) -> tuple[VoiceExample, ...]:
     """Convert the last few recordings, with a second model that lacks them: the first holds the target's own frames."""
     available = min(len(data.sources), len(data.targets))
@@ -133,7 +135,7 @@ def _examples(
     if count < 1:
         return ()
     if held_out := available > count:
-        rest = Speech(data.sources[:-count], data.targets[:-count], data.paired)
+        rest = TrainingSet(data.sources[:-count], data.targets[:-count], data.paired)
         model = fit_voice(rest, model.method, settings, executor)[0]
     examples = []
     for source, target in zip(data.sources[-count:], data.targets[-count:], strict=True):

@@ -1,0 +1,53 @@
+"""The `align` command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from fewvox.cli import options
+from fewvox.cli.console import finish, list_unknown, progress_bars, with_report
+
+if TYPE_CHECKING:
+    pass
+
+app = typer.Typer()
+
+
+@app.command()
+def align(
+    corpus: options.Corpus,
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="The folder to write to.")],
+    language: options.Language = None,
+    lexicon: options.Lexicon = None,
+    rules: options.Rules = None,
+    ipa: options.Ipa = False,
+    model: options.Model = "compact",
+    format: Annotated[
+        str, Option("--format", metavar="FORMAT", help="textgrid, eaf, ctm, json, srt or vtt.")
+    ] = "textgrid",
+    report: Annotated[bool, Option("--report", help="Also write a page that shows and plays the results.")] = False,
+    adapt: Annotated[bool, Option(help="First adapt the model to this corpus, for this run only.")] = True,
+    tier: options.Tier = None,
+    encoding: options.Encoding = "utf-8",
+    encoder: options.Encoder = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Find the times of words and phones, for Praat, ELAN or subtitles."""
+    from fewvox.cluster import connected
+    from fewvox.language.alignment import aligner
+
+    with connected(scheduler, jobs) as workers, progress_bars():
+        result = aligner.align(
+            corpus, output, model=model, encoder=encoder, format=format, adapt=adapt, tier=tier,
+            encoding=encoding, jobs=workers, language=language, lexicon=lexicon, rules=rules, ipa=ipa,
+        )  # fmt: skip
+        outcomes = list(result.outcomes)
+        if report and result.alignments:
+            from fewvox.report.alignment import write_alignment_report
+
+            outcomes = with_report(outcomes, lambda: write_alignment_report(result.alignments, output, jobs=jobs))
+    list_unknown(result.unknown_words)
+    finish(outcomes)

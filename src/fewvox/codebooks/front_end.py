@@ -1,0 +1,72 @@
+"""Front ends, which turn samples into the frames that a codebook scores."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from fewvox.arrays import Bools, Floats
+from fewvox.codebooks.normalisation import Normalisation, energies, level_changes
+from fewvox.codebooks.pauses import quiet_frames
+from fewvox.dsp.filterbank import BANDS, Filterbank
+
+
+class Analyser(Protocol):
+    """Takes 16 kHz samples in blocks of any size, and gives a float32 frame for each whole 10 ms."""
+
+    def push(self, samples: Floats) -> Floats: ...
+
+    def finish(self) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class FrontEnd(ABC):
+    """Only `width` and `analyser` are needed. By default, frames are scored as they are."""
+
+    width: ClassVar[int]
+    """The number of values in a frame."""
+
+    @abstractmethod
+    def analyser(self) -> Analyser:
+        """A new analyser, for one recording or stream."""
+
+    def frames(self, samples: Floats) -> Floats:
+        """All the frames of a whole recording."""
+        analyser = self.analyser()
+        return np.concatenate([analyser.push(samples), analyser.finish()])
+
+    def updated(self, normalisation: Normalisation, frames: Floats) -> Normalisation:
+        """What is known of the speaker after these frames."""
+        return normalisation
+
+    def evened(self, read: Callable[[], Iterator[Floats]]) -> Iterator[Floats]:
+        """A long recording's blocks of frames, with changes of level taken out. `read` gives them from the start."""
+        return read()
+
+    def quiet(self, frames: Floats) -> Bools:
+        """Which of a clip's frames are plainly silent, whatever the codebook makes of them."""
+        return np.zeros(len(frames), bool)
+
+
+@dataclass(frozen=True)
+class LogMel(FrontEnd):
+    """Log mel energies, normalised by their peak and by the speaker's mean spectrum."""
+
+    width = BANDS
+
+    def analyser(self) -> Analyser:
+        return Filterbank()
+
+    def updated(self, normalisation: Normalisation, frames: Floats) -> Normalisation:
+        return normalisation.updated(frames)
+
+    def evened(self, read: Callable[[], Iterator[Floats]]) -> Iterator[Floats]:
+        changes, at = level_changes(np.concatenate([energies(block) for block in read()])), 0
+        for block in read():
+            yield block - changes[at : at + len(block), None]
+            at += len(block)
+
+    def quiet(self, frames: Floats) -> Bools:
+        return quiet_frames(frames)

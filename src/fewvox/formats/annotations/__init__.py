@@ -1,0 +1,1 @@
+"""Reading and writing annotation files: TextGrid, ELAN, subtitles, CTM and JSON."""

@@ -1,0 +1,219 @@
+"""Utterances ready for the search. Their features and scores live on disk, so memory does not grow with the corpus."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewvox import audio, progress
+from fewvox.arrays import Floats
+from fewvox.codebooks.base import Codebook
+from fewvox.codebooks.front_end import FrontEnd, LogMel
+from fewvox.codebooks.normalisation import Normalisation
+from fewvox.dsp.filterbank import FINE, FRAME_SECONDS, RATE_HZ, USUAL, Filterbank
+from fewvox.errors import InputError, SilenceError
+from fewvox.files import replacing
+from fewvox.formats.records import Utterance
+from fewvox.hmm.scores import Scores
+from fewvox.outcomes import Outcome
+from fewvox.parallel import ordered_map
+from fewvox.text.pronunciation import Word
+
+LONG_FRAMES = 2500
+"""A clip longer than this has its level evened out, and is cut before it is aligned."""
+
+# A task covers about this many frames, or this many recordings. Neither depends on the number of workers.
+_BATCH_FRAMES = 2000
+_BATCH_FILES = 8
+_READ_FRAMES = 3000
+_LOG_MEL = LogMel()
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """An utterance, or a stretch of a long one."""
+
+    utterance: Utterance
+    file: Path
+    """The frames of the whole utterance, as raw float32."""
+    front_end: FrontEnd
+    """What made them."""
+    frames: int
+    seconds: float
+    """The length of the whole utterance."""
+    normalisation: Normalisation
+    """The speaker's."""
+    words: tuple[Word, ...] = ()
+    first: int = 0
+    """The frame of the utterance at which this clip starts."""
+    weight: float = 1.0
+
+    @property
+    def start(self) -> float:
+        """Seconds into the recording."""
+        return self.utterance.start + self.first * FRAME_SECONDS
+
+    def part(self, first: int, stop: int, words: Iterable[Word]) -> "Clip":
+        return replace(self, first=self.first + first, frames=stop - first, words=tuple(words))
+
+    def pieces(self, frames: int) -> list["Clip"]:
+        """The clip in parts of this many frames, without words."""
+        return [self.part(at, min(at + frames, self.frames), ()) for at in range(0, self.frames, frames)]
+
+    def features(self) -> Floats:
+        """(frames, front_end.width)"""
+        return self._rows(self.file, np.dtype((np.float32, (self.front_end.width,))))
+
+    def normalised_by(self, frames: Floats) -> Normalisation:
+        """The speaker's normalisation, at the level of these frames."""
+        return self.front_end.updated(self.normalisation, frames)
+
+    def fine_features(self) -> Floats:
+        """The 5 ms frames for refining boundaries, if `analyse` was asked for them."""
+        row = np.dtype((np.float32, FINE.bands * USUAL.step // FINE.step))
+        return self._rows(self.file.with_suffix(".fine"), row).reshape(-1, FINE.bands)
+
+    def scores(self, codebook: Codebook) -> Scores:
+        """The codebook runs on the whole utterance the first time that any part of it is asked for."""
+        path = self.file.with_suffix(f".{codebook.token}")
+        if not path.exists():
+            self._score(codebook, path)
+        rows = self._rows(path, _row_type(codebook))
+        return Scores(rows["prototypes"].copy(), rows["values"].copy(), np.zeros(len(rows), np.float32))
+
+    def _rows(self, path: Path, row: np.dtype[Any]) -> Floats:
+        """This clip's part of a file that has a row for each frame of the utterance."""
+        with path.open("rb", buffering=0) as file:
+            file.seek(row.itemsize * self.first)
+            return np.frombuffer(file.read(row.itemsize * self.frames), row)
+
+    def forget(self, codebook: Codebook) -> None:
+        """Free the disk that this codebook's scores take."""
+        self.file.with_suffix(f".{codebook.token}").unlink(missing_ok=True)
+
+    def _score(self, codebook: Codebook, path: Path) -> None:
+        scorer = codebook.scorer(self.normalisation)
+        with replacing(path) as draft, draft.open("wb") as out:
+            for block in scorer.run(_read_frames(self.file, self.front_end.width)):
+                rows = np.empty(len(block), _row_type(codebook))
+                rows["prototypes"], rows["values"] = block.prototypes, block.values
+                out.write(rows.data)
+
+
+def _read_frames(file: Path, width: int) -> Iterator[Floats]:
+    with file.open("rb") as frames:
+        while block := frames.read(4 * width * _READ_FRAMES):
+            yield np.frombuffer(block, np.float32).reshape(-1, width)
+
+
+def _row_type(codebook: Codebook) -> np.dtype[np.void]:
+    shape = len(codebook.sizes), codebook.best
+    return np.dtype([("prototypes", np.uint16, shape), ("values", np.float32, shape)])
+
+
+def analyse(
+    utterances: Sequence[Utterance],
+    folder: Path,
+    executor: Executor,
+    front_end: FrontEnd = _LOG_MEL,
+    *,
+    pronounce: Callable[[str], tuple[Word, ...]] = lambda _: (),
+    fine: bool = False,
+    silence_fails: bool = True,
+) -> list[Clip | Outcome]:
+    """Each utterance as a clip with its speaker's normalisation filled in, or the reason why it cannot be read.
+
+    pronounce: gives a text's words, in this thread while the workers read on.
+    fine: also keep 5 ms frames, for refining boundaries.
+    silence_fails: if not, digital silence gives an outcome that is done, with a note.
+    """
+    folder = Path(tempfile.mkdtemp(dir=folder))
+    tasks = [(utterance, folder / str(index)) for index, utterance in enumerate(utterances)]
+    groups = [tasks[at : at + _BATCH_FILES] for at in range(0, len(tasks), _BATCH_FILES)]
+    done = chain.from_iterable(ordered_map(executor, partial(_analyse_group, front_end, fine, silence_fails), groups))
+    results = [
+        replace(clip, words=pronounce(clip.utterance.text)) if isinstance(clip, Clip) else clip
+        for clip in progress.track(done, "Reading audio", len(tasks))
+    ]
+    heard = defaultdict(list)
+    for clip in results:
+        if isinstance(clip, Clip):
+            heard[clip.utterance.speaker].append(clip.normalisation)
+    speakers = {speaker: Normalisation.pooled(states) for speaker, states in heard.items()}
+    return [replace(c, normalisation=speakers[c.utterance.speaker]) if isinstance(c, Clip) else c for c in results]
+
+
+def _analyse_group(
+    front_end: FrontEnd, fine: bool, silence_fails: bool, tasks: Sequence[tuple[Utterance, Path]]
+) -> list[Clip | Outcome]:
+    results: list[Clip | Outcome] = []
+    for utterance, file in tasks:
+        try:
+            blocks = audio.blocks(utterance.audio, RATE_HZ, start=utterance.start, end=utterance.end)
+            results.append(analyse_samples(utterance, blocks, file, front_end, fine=fine))
+        except InputError as error:
+            excused = isinstance(error, SilenceError) and not silence_fails
+            results.append(Outcome(utterance.label, "done" if excused else "failed", str(error)))
+    return results
+
+
+def _also_finely(blocks: Iterable[Floats], file: Path) -> Iterator[Floats]:
+    bank = Filterbank(FINE)
+    with file.with_suffix(".fine").open("wb") as out:
+        for block in blocks:
+            out.write(bank.push(block).tobytes())
+            yield block
+        out.write(bank.finish().tobytes())
+
+
+def analyse_samples(
+    utterance: Utterance, blocks: Iterable[Floats], file: Path, front_end: FrontEnd, *, fine: bool = False
+) -> Clip:
+    """Analyse blocks of 16 kHz samples into `file`. The clip's normalisation is its own."""
+    analyser, normalisation, samples, frames = front_end.analyser(), Normalisation(), 0, 0
+    held: list[Floats] = []
+    with file.open("wb") as out:
+        for block in chain(_also_finely(blocks, file) if fine else blocks, [None]):
+            held.append(analyser.finish() if block is None else analyser.push(block))
+            samples += 0 if block is None else len(block)
+            if block is None or sum(map(len, held)) >= _READ_FRAMES:
+                features, held = np.concatenate(held), []
+                normalisation, frames = front_end.updated(normalisation, features), frames + len(features)
+                out.write(features.tobytes())
+    if not frames:
+        raise InputError(f"It lasts only {samples / RATE_HZ:.3f} s. Check the file or the times.")
+    if frames > LONG_FRAMES:
+        with file.open("r+b") as out:  # Each block is written over the one that was just read.
+            for block in front_end.evened(partial(_read_frames, file, front_end.width)):
+                out.write(block.tobytes())
+    return Clip(utterance, file, front_end, frames, samples / RATE_HZ, normalisation)
+
+
+def batches(clips: Iterable[Clip], frames: int = _BATCH_FRAMES) -> list[list[Clip]]:
+    """The clips in order, in groups that each make one task."""
+    groups: list[list[Clip]] = []
+    room = 0
+    for clip in clips:
+        if room <= 0:
+            groups.append([])
+            room = frames
+        groups[-1].append(clip)
+        room -= clip.frames
+    return groups
+
+
+def sample(clips: Sequence[Clip], most_frames: float) -> Sequence[Clip]:
+    """Clips spread evenly through the corpus, with about this many frames in all."""
+    count = int(len(clips) * min(1.0, most_frames / sum(clip.frames for clip in clips)))
+    return [clips[index] for index in np.linspace(0, len(clips) - 1, max(count, 1)).round().astype(int)]
+
+
+def minutes(clips: Iterable[Clip]) -> float:
+    return sum(clip.frames for clip in clips) * FRAME_SECONDS / 60

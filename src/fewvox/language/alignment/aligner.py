@@ -1,0 +1,110 @@
+"""Forced alignment: the times of words and phones."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Unpack
+
+from numpy.typing import ArrayLike
+
+from fewvox import audio
+from fewvox.codebooks.normalisation import Normalisation
+from fewvox.dsp.filterbank import RATE_HZ
+from fewvox.errors import InputError
+from fewvox.files import PathLike
+from fewvox.formats.annotations.output import prepare_output, write_alignments
+from fewvox.formats.corpus import read_corpus
+from fewvox.formats.records import Alignment, Utterance
+from fewvox.language.acoustic.clips import analyse_samples
+from fewvox.language.acoustic.model import DEFAULT, ModelLike, as_model
+from fewvox.language.alignment.intervals import time_items
+from fewvox.language.screening.corpus import screen_clips, screen_corpus
+from fewvox.language.screening.verdicts import ScreenedUtterance
+from fewvox.language.sources import Sources, choose, files_of
+from fewvox.outcomes import Outcome, tally
+from fewvox.parallel import Jobs
+from fewvox.workspace import workspace
+
+_KEPT = "Its words and phones were already there, and were kept. To align it afresh, clear them."
+
+
+@dataclass(frozen=True)
+class AlignmentResult:
+    alignments: tuple[Alignment, ...]
+    outcomes: tuple[Outcome, ...]
+    files: tuple[Path, ...]
+    unknown_words: Mapping[str, str]
+    """Words that were aligned as unknown speech, commonest first, each with the reason."""
+
+    def __repr__(self) -> str:
+        return f"<AlignmentResult: {tally(self.outcomes)}>"
+
+
+def align(
+    corpus: PathLike,
+    output: PathLike | None = None,
+    *,
+    model: ModelLike = DEFAULT,
+    encoder: PathLike | None = None,
+    format: str = "textgrid",
+    adapt: bool = True,
+    tier: str | Sequence[str] | None = None,
+    encoding: str = "utf-8",
+    jobs: Jobs = None,
+    **sources: Unpack[Sources],
+) -> AlignmentResult:
+    """Align a corpus, or one recording with its transcript, and write a file for each recording under `output`.
+
+    adapt: first adapt the model to this corpus, for this run only.
+    tier: the transcript tiers of TextGrid and ELAN files.
+    """
+    loaded = as_model(model, encoder)
+    pronouncer = choose(loaded, encoding, sources)
+    found = read_corpus(corpus, tier=tier, encoding=encoding, ignore=files_of(sources))
+    if output is not None:
+        found = prepare_output(replace(found, files=(*found.files, *map(Path, files_of(sources)))), output, format)
+    alignments, files, outcomes = [], [], {}
+    with workspace(jobs) as (executor, folder):
+        speech = screen_corpus(found, loaded, pronouncer, folder, executor, adapt=adapt, fine=True)
+        recordings: dict[str, list[ScreenedUtterance]] = {}
+        for item in speech.items:
+            outcomes[item] = Outcome(item.utterance.label, reason=_KEPT) if item.utterance.corrected else item.outcome
+            if item.outcome.status != "failed":
+                recordings.setdefault(item.utterance.name, []).append(item)
+        timed = time_items(speech.acoustic, list(chain.from_iterable(recordings.values())), executor)
+        for items in recordings.values():
+            alignments += (own := list(islice(timed, len(items))))
+            try:
+                files += [] if output is None else [write_alignments(own, output, format, encoding=encoding)]
+            except (InputError, OSError) as error:
+                outcomes |= {item: Outcome(item.utterance.label, "failed", str(error)) for item in items}
+    return AlignmentResult(
+        tuple(alignments), (*speech.problems, *outcomes.values()), tuple(files), speech.unknown_words
+    )
+
+
+def align_audio(
+    samples: ArrayLike,
+    rate: float,
+    text: str,
+    *,
+    model: ModelLike = DEFAULT,
+    encoder: PathLike | None = None,
+    jobs: Jobs = 1,
+    **sources: Unpack[Sources],
+) -> Alignment:
+    """Align one recording that is in memory. Raises InputError if that cannot be done."""
+    loaded = as_model(model, encoder)
+    pronouncer, mono = choose(loaded, "utf-8", sources), audio.from_array(samples, rate, RATE_HZ)
+    with workspace(jobs) as (executor, folder):
+        utterance = Utterance("audio", Path(), text, "")
+        clip = analyse_samples(utterance, [mono], folder / "audio", loaded.codebook.front_end, fine=True)
+        clip = replace(
+            clip, words=pronouncer.transcribe(text), normalisation=Normalisation.pooled([clip.normalisation])
+        )
+        speech = screen_clips([clip], loaded, pronouncer, executor, adapt=True)
+        if speech.outcomes[0].status == "failed":
+            raise InputError(speech.outcomes[0].reason)
+        (alignment,) = time_items(speech.acoustic, speech.items, executor)
+    return alignment

@@ -1,0 +1,66 @@
+"""From placed transcripts to labelled intervals in seconds."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from fewvox import progress
+from fewvox.dsp.filterbank import FRAME_SECONDS
+from fewvox.formats.records import Alignment, Interval
+from fewvox.language.acoustic.clips import Clip, batches
+from fewvox.language.acoustic.graphs import AcousticModel
+from fewvox.language.acoustic.viterbi import guided_scores
+from fewvox.language.alignment.boundaries import Durations, refine
+from fewvox.language.screening.verdicts import ScoredSegmentation, ScreenedUtterance
+from fewvox.parallel import ordered_map
+
+UNKNOWN_PHONE = "spn"
+"""The phone label of unknown words and noise tags, as in the Montreal Forced Aligner."""
+
+_Tiers = tuple[list[Interval], list[Interval]]
+
+
+def time_items(acoustic: AcousticModel, items: Sequence[ScreenedUtterance], executor: Executor) -> Iterator[Alignment]:
+    """Each item's alignment, as soon as it is ready."""
+    parts = [part for item in items for part in item.parts]
+    trusted = (part.scored.segmentation for part in parts if part.scored and not part.doubt)
+    durations = Durations.of(trusted, len(acoustic.features))
+    scored = {part.clip: part.scored for part in parts if part.scored}
+    groups = [[(clip, scored[clip]) for clip in group] for group in batches(scored)]
+    timed = ordered_map(executor, partial(_time, acoustic, durations), groups)
+    results = chain.from_iterable(progress.track(timed, "Aligning", len(groups)))
+    for item in items:
+        tiers = [next(results) for part in item.parts if part.scored]
+        words = tuple(word for words, _ in tiers for word in words) or item.utterance.words
+        phones = tuple(phone for _, phones in tiers for phone in phones) or item.utterance.phones
+        confidence = sum(phone.confidence for phone in phones) / max(len(phones), 1)
+        doubt = item.outcome.reason if item.outcome.status == "doubtful" else ""
+        yield Alignment(item.utterance, words, phones, confidence, doubt)
+
+
+def _time(
+    acoustic: AcousticModel, durations: Durations, group: Sequence[tuple[Clip, ScoredSegmentation]]
+) -> list[_Tiers]:
+    return [_tiers(acoustic, durations, clip, scored) for clip, scored in group]
+
+
+def _tiers(acoustic: AcousticModel, durations: Durations, clip: Clip, scored: ScoredSegmentation) -> _Tiers:
+    segmentation, chances = scored.segmentation, scored.confidences.tolist()
+    scores = guided_scores(acoustic, clip, quiet=scored.quiet)
+    edges = refine(acoustic, segmentation, scores, clip.fine_features(), durations)
+    times = (clip.start + edges).tolist()
+    # Frames cover whole steps, so speech that runs to the last frame runs to the last sample.
+    if (end := clip.utterance.start + clip.seconds) - times[-1] < FRAME_SECONDS + 1e-9:
+        times[-1] = end
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(segmentation.words), prepend=-1)).tolist()
+    words, phones = [], []
+    for first, mark in zip(firsts, segmentation.marks, strict=True):
+        word = clip.words[mark.word]
+        labels = word.pronunciations[mark.variant].labels if word.pronunciations else (UNKNOWN_PHONE,)
+        phones += [Interval(times[i], times[i + 1], label, chances[i]) for i, label in enumerate(labels, first)]
+        stop = first + len(labels)
+        words.append(Interval(times[first], times[stop], word.label, sum(chances[first:stop]) / len(labels)))
+    return words, phones

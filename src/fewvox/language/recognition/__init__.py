@@ -1,0 +1,1 @@
+"""Recognizing speech in files and streams."""

@@ -1,0 +1,1 @@
+"""Checking corpora, and scoring results against references."""

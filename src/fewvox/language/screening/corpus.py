@@ -1,0 +1,110 @@
+"""From a corpus to short clips whose transcripts can be trusted, with an account of every input."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+
+from fewvox.errors import InputError
+from fewvox.formats.records import Corpus
+from fewvox.hmm.statistics import smoothed
+from fewvox.language.acoustic.baum_welch import expect, inventory
+from fewvox.language.acoustic.clips import LONG_FRAMES, Clip, analyse, sample
+from fewvox.language.acoustic.corrected import is_fixed
+from fewvox.language.acoustic.graphs import AcousticModel
+from fewvox.language.acoustic.model import SpeechModel
+from fewvox.language.acoustic.updates import measured_states, with_weights
+from fewvox.language.screening.long_audio import cut
+from fewvox.language.screening.verdicts import ScreenedUtterance, judge, pieces_of, screen
+from fewvox.outcomes import Outcome
+from fewvox.text.pronunciation import Pronouncer
+
+_LISTED = 10
+# The model's own weights count as this many frames of the corpus.
+_PRIOR_FRAMES = 15.0
+# On festvox-ru, adapting to more than five minutes gave no better boundaries. Finding mumbled words in a long recording
+# does gain from more.
+_SAMPLE_FRAMES, _LONG_SAMPLE_FRAMES = 30_000, 180_000
+
+
+@dataclass(frozen=True, eq=False)
+class ScreenedCorpus:
+    acoustic: AcousticModel
+    items: tuple[ScreenedUtterance, ...]
+    problems: tuple[Outcome, ...]
+    """Inputs that gave no item."""
+    unknown_words: Mapping[str, str]
+    """Words with no pronunciation, commonest first, each with the reason."""
+
+    @property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        return (*self.problems, *(item.outcome for item in self.items))
+
+    def to_train_on(self) -> list[Clip]:
+        """The trusted clips. Raises InputError if there are none."""
+        if self.items and not self.acoustic.phones:
+            reasons = "".join(f"\n  {word}: {why}" for word, why in list(self.unknown_words.items())[:_LISTED])
+            raise InputError(f"No word of the corpus has a pronunciation. `fewvox check` lists them all.{reasons}")
+        done = (item for item in self.items if item.outcome.status == "done")
+        if clips := [part.clip for item in done for part in item.parts if not part.doubt]:
+            return clips
+        reasons = "".join(f"\n  {outcome.name}: {outcome.reason}" for outcome in self.outcomes)
+        raise InputError(f"No recording can be trained on:{reasons}")
+
+
+def screen_corpus(
+    corpus: Corpus,
+    model: SpeechModel,
+    pronouncer: Pronouncer,
+    folder: Path,
+    executor: Executor,
+    *,
+    adapt: bool = True,
+    fine: bool = False,
+) -> ScreenedCorpus:
+    """Read, pronounce, cut and screen a corpus. Its clips keep their files in `folder`.
+
+    adapt: first move the model toward a sample of the corpus, since a new language may simply sound odd to it.
+    fine: also keep 5 ms frames, for refining boundaries.
+    """
+    front_end = model.codebook.front_end
+    analysed = analyse(corpus.utterances, folder, executor, front_end, pronounce=pronouncer.transcribe, fine=fine)
+    return screen_clips([*corpus.problems, *analysed], model, pronouncer, executor, adapt=adapt)
+
+
+def screen_clips(
+    analysed: Iterable[Clip | Outcome], model: SpeechModel, pronouncer: Pronouncer, executor: Executor, *, adapt: bool
+) -> ScreenedCorpus:
+    """Cut and screen clips whose words are pronounced. An outcome among them is passed on as a problem."""
+    clips, problems = [], []
+    for clip in analysed:
+        if isinstance(clip, Outcome):
+            problems.append(clip)
+        elif not clip.words:
+            problems.append(Outcome(clip.utterance.label, "failed", "Its transcript has no words. Write what is said."))
+        else:
+            clips.append(clip)
+    counts = Counter(w.label for clip in clips for w in clip.words if not (w.pronunciations or w.noise))
+    unknown = {label: pronouncer.why_unknown(label) for label, _ in counts.most_common()}
+    acoustic = AcousticModel(model, inventory(clips))
+    cuttings = {
+        clip: cut(acoustic, clip, executor) for clip in clips if clip.frames > LONG_FRAMES and not is_fixed(clip)
+    }
+    if adapt and (pieces := pieces_of(clips, cuttings)):
+        acoustic = _moved_toward(
+            acoustic, sample(pieces, _LONG_SAMPLE_FRAMES if cuttings else _SAMPLE_FRAMES), executor
+        )
+        cuttings = {clip: cut(acoustic, clip, executor, earlier) for clip, earlier in cuttings.items()}
+    return ScreenedCorpus(acoustic, screen(acoustic, clips, cuttings, executor), tuple(problems), unknown)
+
+
+def _moved_toward(acoustic: AcousticModel, clips: Sequence[Clip], executor: Executor) -> AcousticModel:
+    """With weights adapted to those of the clips that fit their transcripts, and to their silence most of all."""
+    trusted = [part.clip for part in judge(acoustic, clips, executor, "Checking a sample") if not part.doubt]
+    if not trusted:
+        return acoustic
+    model, statistics = acoustic.model, expect(acoustic, trusted, executor, "Adapting to the corpus").statistics
+    seen = measured_states(statistics)
+    counts = smoothed(statistics.counts[seen], model.states.weights[seen], _PRIOR_FRAMES)
+    return AcousticModel(with_weights(model, model.tree, statistics, seen, counts), acoustic.phones)

@@ -1,0 +1,70 @@
+"""How far to believe a placement: confidences for its phones, and whether its transcript is the right one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewvox.arrays import Floats
+from fewvox.dsp.filterbank import FRAME_SECONDS
+from fewvox.hmm.scores import SILENCE, SPECIAL, Scores
+from fewvox.language.acoustic.graphs import AcousticModel
+from fewvox.language.acoustic.viterbi import Segmentation
+
+# A transcript is doubted under this fit, or if some stretch loses as much as this many frames have room to gain.
+_LEAST_FIT = -0.15
+_MOST_LOSS_FRAMES = 45.0
+
+
+@dataclass(frozen=True, eq=False)
+class TranscriptFit:
+    """How much better each segment of a placement explains its frames than unknown speech or silence would.
+
+    The unit is what the best prototypes gain in a mean frame of this clip's speech, so that noise, which blurs every
+    score, and the kind of codebook matter little. A perfect segment gains its number of frames.
+    """
+
+    segmentation: Segmentation
+    gains: Floats
+
+    @classmethod
+    def of(cls, acoustic: AcousticModel, segmentation: Segmentation, scores: Scores) -> "TranscriptFit":
+        speech, pause = acoustic.background.log_outputs(scores).T
+        pause = pause - scores.pause
+        gains = segmentation.scores - np.add.reduceat(np.maximum(speech, pause), segmentation.edges[:-1])
+        room = -np.mean(speech[speech > pause] if (speech > pause).any() else speech)
+        return cls(segmentation, gains / max(room, 1e-3))
+
+    @property
+    def fit(self) -> float:
+        """The gain for each frame of speech. Unknown words and noise tags gain nothing."""
+        frames = np.diff(self.segmentation.edges) @ (self.segmentation.phones != SILENCE)
+        return float(self.gains[self._judged].sum() / max(frames, 1))
+
+    def worst_stretch(self) -> tuple[float, int, int]:
+        """The greatest loss over any run of segments, and that run's first and last frames."""
+        totals = np.append(0, np.cumsum(self.gains * self._judged))
+        stop = int((np.maximum.accumulate(totals) - totals).argmax())
+        first = int(totals[: stop + 1].argmax())
+        return (
+            float(totals[first] - totals[stop]),
+            int(self.segmentation.edges[first]),
+            int(self.segmentation.edges[stop]),
+        )
+
+    @property
+    def _judged(self) -> Floats:
+        return np.asarray((self.segmentation.phones >= SPECIAL) | (self.segmentation.phones == SILENCE))
+
+    def confidences(self) -> Floats:
+        """For each segment, from 0 to 1. One that does no better than unknown speech gets a half."""
+        return np.asarray(0.5 + 0.5 * np.tanh(2 * self.gains / np.diff(self.segmentation.edges)))
+
+    def doubt(self, start: float) -> str:
+        """Why the transcript seems wrong, if it does. The clip starts at `start` seconds."""
+        loss, first, stop = self.worst_stretch()
+        if self.fit < _LEAST_FIT:
+            return "The transcript does not seem to be what is said. Check it against the recording."
+        if loss > _MOST_LOSS_FRAMES:
+            where = f"{start + first * FRAME_SECONDS:.1f} to {start + stop * FRAME_SECONDS:.1f} s"
+            return f"The transcript does not fit from {where}. Check it there for missing or extra words."
+        return ""

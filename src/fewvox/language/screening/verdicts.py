@@ -1,0 +1,120 @@
+"""Placing each clip's transcript and judging it, with the reason for any doubt."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+from fewvox import progress
+from fewvox.arrays import Bools, Floats
+from fewvox.dsp.filterbank import FRAME_SECONDS
+from fewvox.formats.records import Utterance
+from fewvox.language.acoustic.clips import Clip, batches
+from fewvox.language.acoustic.corrected import is_fixed
+from fewvox.language.acoustic.graphs import AcousticModel
+from fewvox.language.acoustic.viterbi import Segmentation, guided_scores, viterbi_align
+from fewvox.language.screening.fit import TranscriptFit
+from fewvox.language.screening.long_audio import Cutting
+from fewvox.outcomes import Outcome
+from fewvox.parallel import ordered_map
+
+# A long recording is doubtful as a whole once this share of its text, or of its length, has been left out.
+_MOST_LEFT_OUT = 0.25
+_LISTED = 10
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredSegmentation:
+    segmentation: Segmentation
+    confidences: Floats
+    """One for each segment."""
+    quiet: Bools
+    """One for each frame."""
+
+
+@dataclass(frozen=True, eq=False)
+class ScreenedClip:
+    """A short clip, or a piece of a long one."""
+
+    clip: Clip
+    scored: ScoredSegmentation | None
+    """None where the boundaries were corrected, or where the words do not fit."""
+    doubt: str
+
+
+@dataclass(frozen=True, eq=False)
+class ScreenedUtterance:
+    """An utterance that could be read."""
+
+    utterance: Utterance
+    parts: tuple[ScreenedClip, ...]
+    outcome: Outcome
+
+
+def pieces_of(clips: Iterable[Clip], cuttings: Mapping[Clip, Cutting]) -> list[Clip]:
+    return [piece for clip in clips for piece in (cuttings[clip].parts if clip in cuttings else (clip,))]
+
+
+def judge(acoustic: AcousticModel, pieces: Sequence[Clip], executor: Executor, stage: str) -> list[ScreenedClip]:
+    groups = batches(pieces)
+    judged = chain.from_iterable(
+        progress.track(ordered_map(executor, partial(_judge, acoustic), groups), stage, len(groups))
+    )
+    return [ScreenedClip(piece, *verdict) for piece, verdict in zip(pieces, judged, strict=True)]
+
+
+def screen(
+    acoustic: AcousticModel, clips: Sequence[Clip], cuttings: Mapping[Clip, Cutting], executor: Executor
+) -> tuple[ScreenedUtterance, ...]:
+    """Judge the short clips, and the long ones by their `cuttings`."""
+    judged, items = iter(judge(acoustic, pieces_of(clips, cuttings), executor, "Checking transcripts")), []
+    for clip in clips:
+        parts = tuple(next(judged) for _ in pieces_of([clip], cuttings))
+        outcome = _long_outcome(clip, parts, cuttings[clip]) if clip in cuttings else _short_outcome(parts[0])
+        items.append(ScreenedUtterance(clip.utterance, parts, outcome))
+    return tuple(items)
+
+
+def _judge(acoustic: AcousticModel, clips: Iterable[Clip]) -> list[tuple[ScoredSegmentation | None, str]]:
+    return [(None, "") if is_fixed(clip) else _verdict(acoustic, clip) for clip in clips]
+
+
+def _verdict(acoustic: AcousticModel, clip: Clip) -> tuple[ScoredSegmentation | None, str]:
+    scores = guided_scores(acoustic, clip)
+    if segmentation := viterbi_align(acoustic, clip, scores):
+        match = TranscriptFit.of(acoustic, segmentation, scores)
+        return ScoredSegmentation(segmentation, match.confidences(), scores.pause > 0), match.doubt(clip.start)
+    said = f"{len(clip.words)} words" if len(clip.words) > 1 else "word"
+    return (
+        None,
+        f"Its {said} cannot be said in {clip.frames * FRAME_SECONDS:.2f} s. Check the transcript and the audio.",
+    )
+
+
+def _short_outcome(part: ScreenedClip) -> Outcome:
+    if not part.doubt:
+        return Outcome(part.clip.utterance.label)
+    return Outcome(part.clip.utterance.label, "doubtful" if part.scored else "failed", part.doubt)
+
+
+def _long_outcome(clip: Clip, parts: Sequence[ScreenedClip], cutting: Cutting) -> Outcome:
+    if not parts:
+        return Outcome(
+            clip.utterance.label, "failed", "None of its transcript was found in it. Check that they belong together."
+        )
+    doubted = [part.clip for part in parts if part.doubt]
+    notes = {
+        "Untranscribed speech was left out at": [f"{start:.1f}-{end:.1f} s" for start, end in cutting.gaps],
+        "Text that was not heard was left out:": [_quoted(clip, words) for words in cutting.unspoken],
+        "The text fits badly at": [f"{c.start:.1f}-{c.start + c.frames * FRAME_SECONDS:.1f} s" for c in doubted],
+    }
+    lost_seconds = sum(end - start for start, end in cutting.gaps) + FRAME_SECONDS * sum(c.frames for c in doubted)
+    lost = max(lost_seconds / clip.seconds, sum(map(len, cutting.unspoken)) / len(clip.words))
+    reason = " ".join(f"{lead} {', '.join(listed)}." for lead, listed in notes.items() if listed)
+    return Outcome(clip.utterance.label, "doubtful" if lost > _MOST_LEFT_OUT else "done", reason)
+
+
+def _quoted(clip: Clip, words: range) -> str:
+    text = " ".join(clip.words[index].label for index in words[:_LISTED]) + (" ..." if len(words) > _LISTED else "")
+    return f'words {words.start + 1}-{words.stop} ("{text}")'

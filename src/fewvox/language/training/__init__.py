@@ -1,0 +1,1 @@
+"""Making models: adapting one to a language, or training one from a flat start."""

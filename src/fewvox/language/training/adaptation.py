@@ -1,0 +1,110 @@
+"""Adapting a model to a new language from minutes of transcribed speech."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+from fewvox.errors import InputError
+from fewvox.files import PathLike, refuse_overwrite
+from fewvox.formats.corpus import read_corpus
+from fewvox.language.acoustic.clips import Clip, minutes
+from fewvox.language.acoustic.graphs import AcousticModel
+from fewvox.language.acoustic.model import DEFAULT, ModelLike, SpeechModel, as_model
+from fewvox.language.rare_phones import RARE_BELOW
+from fewvox.language.screening.corpus import screen_corpus
+from fewvox.language.sources import Sources, choose, files_of
+from fewvox.language.training import paper_methods
+from fewvox.language.training.automatic import adapt_automatically
+from fewvox.language.training.paper_methods import PaperSettings, adapt_by_paper, check_method
+from fewvox.outcomes import Outcome, tally
+from fewvox.parallel import Jobs
+from fewvox.text.kneser_ney import count_bigrams
+from fewvox.text.pronunciation import Pronouncer
+from fewvox.workspace import workspace
+
+METHODS = ("auto", *paper_methods.METHODS)
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    """A new model, with an account of what it learned from."""
+
+    model: SpeechModel
+    minutes: float
+    """Of the recordings that were used."""
+    outcomes: tuple[Outcome, ...]
+    rare_phones: Mapping[str, int]
+    """The phones that need more examples, with how many they have."""
+    unknown_words: Mapping[str, str]
+    held_out: tuple[float, float] | None = None
+    """From `auto`: the score on speech that was held out, before and after, in nats a frame. Higher is better."""
+
+    def __repr__(self) -> str:
+        return f"<TrainingResult: {self.model.history[-1]}; {tally(self.outcomes)}>"
+
+
+def adapt(
+    corpus: PathLike,
+    output: PathLike | None = None,
+    *,
+    model: ModelLike = DEFAULT,
+    encoder: PathLike | None = None,
+    method: str = "auto",
+    settings: PaperSettings | None = None,
+    tier: str | Sequence[str] | None = None,
+    encoding: str = "utf-8",
+    jobs: Jobs = None,
+    **sources: Unpack[Sources],
+) -> TrainingResult:
+    """Adapt `model` to a corpus and save it at `output`. The new model remembers how words are pronounced.
+
+    settings: for the paper's methods. `auto` chooses its own.
+    """
+    if method not in METHODS:
+        raise InputError(f"Unknown method '{method}'. Choose from {', '.join(METHODS)}.")
+    if settings and method == "auto":
+        raise InputError("auto chooses its own settings. Name one of the paper's methods with `method=`, or drop them.")
+    source = as_model(model, encoder)
+    check_method(source, method)
+    pronouncer = choose(source, encoding, sources)
+    found = read_corpus(corpus, tier=tier, encoding=encoding, ignore=files_of(sources))
+    refuse_overwrite(
+        [output] if output else [],
+        [*found.files, *files_of(sources), *([] if isinstance(model, SpeechModel) else [model])],
+    )
+    with workspace(jobs) as (executor, folder):
+        speech = screen_corpus(found, source, pronouncer, folder, executor)
+        acoustic = AcousticModel(source, speech.acoustic.phones)
+        clips, held_out = speech.to_train_on(), None
+        if method == "auto":
+            adapted, held_out = adapt_automatically(acoustic, clips, executor)
+        else:
+            adapted = adapt_by_paper(acoustic, clips, executor, method, settings or PaperSettings())
+    adapted = finished(adapted.knowing(speech.acoustic.phones), clips, pronouncer, f"adapted by {method}")
+    if output is not None:
+        adapted.save(output)
+    return TrainingResult(
+        adapted, minutes(clips), speech.outcomes, rare_phones(clips, pronouncer), speech.unknown_words, held_out
+    )
+
+
+def finished(model: SpeechModel, clips: Sequence[Clip], pronouncer: Pronouncer, how: str) -> SpeechModel:
+    """The model as it is saved: with its pronunciations, its counts of phone pairs, and a line of history."""
+    bigrams = count_bigrams(map(said_phones, clips))
+    history = (*model.history, f"{how} on {minutes(clips):.1f} minutes")
+    return replace(model, pronouncer=pronouncer, phone_bigrams=bigrams, history=history).rounded()
+
+
+def said_phones(clip: Clip) -> list[str]:
+    """The phones of each word's likeliest variant."""
+    return [phone for word in clip.words for variant in word.pronunciations[:1] for phone in variant.phones]
+
+
+def rare_phones(clips: Sequence[Clip], pronouncer: Pronouncer) -> dict[str, int]:
+    """The rarest first, including those that the lexicon or the rules have and the speech lacks."""
+    counts = Counter(phone for clip in clips for phone in said_phones(clip))
+    listed = [variant.phones for variants in pronouncer.lexicon.values() for variant in variants]
+    listed += [rule.phones for rule in pronouncer.rules.rules] if pronouncer.rules else []
+    phones = sorted(set(counts).union(*listed), key=lambda phone: (counts[phone], phone))
+    return {phone: counts[phone] for phone in phones if counts[phone] < RARE_BELOW}

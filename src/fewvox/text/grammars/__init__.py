@@ -1,0 +1,1 @@
+"""Word lists, JSGF grammars and n-grams, as weighted automata over words."""

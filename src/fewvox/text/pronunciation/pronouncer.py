@@ -1,0 +1,257 @@
+"""The pronouncer, which asks each source of pronunciations in turn."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice, product
+from typing import Any, Self
+
+import regex
+
+from fewvox.errors import InputError
+from fewvox.files import PathLike
+from fewvox.text.limits import (
+    MAX_LEXICON_ENTRIES,
+    MAX_RULES,
+    MAX_VARIANTS,
+    MAX_WORD_CHARACTERS,
+    MAX_WORD_PHONES,
+    check_limit,
+)
+from fewvox.text.pronunciation.espeak import find_language
+from fewvox.text.pronunciation.lexicon import Lexicon, read_lexicon
+from fewvox.text.pronunciation.rules import Rule, Rules, read_rules
+from fewvox.text.pronunciation.spoken import Before, is_elided, onset, spoken_forms
+from fewvox.text.pronunciation.words import Pronunciation, Word, ranked
+from fewvox.text.symbols import is_ipa, normalise_phone, split_ipa
+from fewvox.text.tokens import is_noise, split_words, word_key
+
+_MAX_CACHED_WORDS = 2**18
+_SENTENCE_MARKS = '.,;!?"“”«»()…'
+
+
+@dataclass(frozen=True, eq=False)
+class Pronouncer:
+    """Immutable and safe to share between threads. The lexicon wins; then come the rules, IPA and the language."""
+
+    lexicon: Lexicon = field(default_factory=dict)
+    rules: Rules | None = None
+    ipa: bool = False
+    language: str | None = None
+    # Racing threads can only store the same value twice.
+    _cache: dict[tuple[str, Before], Word] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def create(
+        cls,
+        *,
+        language: str | None = None,
+        lexicon: PathLike | None = None,
+        rules: PathLike | None = None,
+        ipa: bool = False,
+        encoding: str = "utf-8",
+    ) -> Self:
+        """Read the lexicon and rules at these paths. `language` is a code of eSpeak NG, checked on first use."""
+        return cls(
+            read_lexicon(lexicon, encoding) if lexicon is not None else {},
+            read_rules(rules, encoding) if rules is not None else None,
+            ipa,
+            language or None,
+        )
+
+    def __repr__(self) -> str:
+        sources = (
+            self.lexicon and f"{len(self.lexicon)} words",
+            self.rules and f"{len(self.rules.rules)} rules",
+            self.ipa and "IPA",
+            self.language,
+        )
+        return f"<Pronouncer: {', '.join(str(source) for source in sources if source) or 'no sources'}>"
+
+    def __bool__(self) -> bool:
+        return bool(self.lexicon or self.rules or self.ipa or self.language)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        return type(self), (self.lexicon, self.rules, self.ipa, self.language)
+
+    def over(self, remembered: "Pronouncer") -> "Pronouncer":
+        """This choice laid over an earlier one. Lexicons merge, and what is chosen now is tried first."""
+        if not self:
+            return remembered
+        return Pronouncer(
+            {**remembered.lexicon, **self.lexicon},
+            self.rules or (None if self.ipa or self.language else remembered.rules),
+            self.ipa or (remembered.ipa and not self.language),
+            self.language or remembered.language,
+        )
+
+    def transcribe(self, text: str) -> tuple[Word, ...]:
+        """The words of a text. A word given alone has the forms that it takes in any context."""
+        labels = self.split(text)
+        before = Before.END if len(labels) > 1 and self.language else Before.ANYTHING
+        words = []
+        for label in reversed(labels):
+            word = self._word(label, before)
+            words.append(word)
+            if self.language:
+                before = onset(word)
+        return tuple(reversed(words))
+
+    def why_unknown(self, label: str) -> str:
+        """Why this word has no pronunciation, as a phrase; empty if it has one."""
+        return self._pronounce(label, Before.ANYTHING)[1]
+
+    def split(self, text: str) -> list[str]:
+        """The labels of a text's words, with any punctuation that the lexicon or the rules spell with."""
+        if self.ipa:  # Square brackets around IPA quote it.
+            text = regex.sub(r"\[([^\[\]]*)\]", lambda found: found[0] if found[1].isascii() else found[1], text)
+        labels = split_words(text, self._is_spelling)
+        if not self._phrase_openings:
+            return labels
+        keys, joined, start = [word_key(label) for label in labels], [], 0
+        while start < len(labels):
+            phrase, length = keys[start], 1
+            for end in range(start + 1, len(labels)):
+                if phrase not in self._phrase_openings:
+                    break
+                if (phrase := f"{phrase} {keys[end]}") in self.lexicon:
+                    length = end + 1 - start
+            joined.append(" ".join(labels[start : start + length]))
+            start += length
+        return joined
+
+    @cached_property
+    def _phrase_openings(self) -> frozenset[str]:
+        """The first words of the lexicon's entries that have several, such as `new` for `new york`."""
+        return frozenset(key[:at] for key in self.lexicon if " " in key for at in range(len(key)) if key[at] == " ")
+
+    def _is_spelling(self, candidate: str) -> bool:
+        if len(candidate) > MAX_WORD_CHARACTERS:
+            return False
+        key, bare = word_key(candidate), candidate.strip(_SENTENCE_MARKS)
+        if key in self.lexicon:  # The stop in "a." ends the sentence if "a" is listed too; that in "U.S." does not.
+            return bare == candidate or "." in bare or word_key(bare) not in self.lexicon
+        if self.rules and self.rules.is_spelling(candidate):
+            return True
+        if self.language and is_elided(key, self.language):
+            return True
+        return self.ipa and bare == candidate and candidate[0] not in "'’:-|" and is_ipa(candidate.lower())
+
+    def _word(self, label: str, before: Before) -> Word:
+        word = self._cache.get((label, before))
+        if word is None:
+            listed = self.lexicon.get(word_key(label))
+            noise = listed == () or (listed is None and is_noise(label))
+            word = Word(label, () if noise else self._pronounce(label, before)[0], noise)
+            if len(self._cache) < _MAX_CACHED_WORDS:
+                self._cache[label, before] = word
+        return word
+
+    def _pronounce(self, label: str, before: Before) -> tuple[tuple[Pronunciation, ...], str]:
+        """The variants, or else the reason why there are none."""
+        if not label:
+            return (), "it is empty"
+        if len(label) > MAX_WORD_CHARACTERS:
+            return (), f"it is over the limit of {MAX_WORD_CHARACTERS} characters"
+        if found := self.lexicon.get(word_key(label)) or self._compound(word_key(label)):
+            return found, ""
+        reasons = ["it is not in the lexicon"] if self.lexicon else []
+        for chosen, source in ((self.rules, self._by_rules), (self.ipa, _as_ipa), (self.language, self._by_language)):
+            if chosen:
+                try:
+                    found = source(label, before)
+                    check_limit(max(len(v.phones) for v in found), MAX_WORD_PHONES, "phones", "it")
+                    return found, ""
+                except InputError as error:
+                    reasons.append(str(error))
+        if self.language:
+            find_language(self.language)  # A wrong code is an error, not an unknown word.
+        return (), ", and ".join(reasons) or "none of `language=`, `lexicon=`, `rules=` and `ipa=True` was given"
+
+    def _by_rules(self, label: str, _: Before) -> tuple[Pronunciation, ...]:
+        return self.rules.pronounce(label) if self.rules else ()
+
+    def _by_language(self, label: str, before: Before) -> tuple[Pronunciation, ...]:
+        return spoken_forms(label, self.language or "", before)
+
+    def _compound(self, key: str) -> tuple[Pronunciation, ...]:
+        """A word such as `demi-tour` or `l'eau`, if the lexicon has all of its parts."""
+        if not self.lexicon or key.isalpha():
+            return ()
+        for pattern in (r"[-=_]", r"[-=_]|(?<=')", r"[-=_]|(?=')"):
+            parts = [self.lexicon.get(part, ()) for part in regex.split(pattern, key) if part]
+            if parts and all(parts):
+                return ranked(
+                    Pronunciation(
+                        tuple(phone for part in choice for phone in part.phones),
+                        tuple(label for part in choice for label in part.labels),
+                        sum(part.log_probability for part in choice),
+                    )
+                    for choice in islice(product(*parts), MAX_VARIANTS)
+                )
+        return ()
+
+    def to_settings(self) -> dict[str, Any]:
+        """Everything that this pronouncer knows, as JSON data."""
+        return {
+            "language": self.language,
+            "ipa": self.ipa,
+            "lexicon": {
+                key: [[" ".join(v.phones), " ".join(v.labels), v.log_probability] for v in variants]
+                for key, variants in self.lexicon.items()
+            },
+            "rules": [
+                [rule.letters, " ".join(rule.phones), " ".join(rule.labels), rule.left, rule.right]
+                for rule in (self.rules.rules if self.rules else ())
+            ],
+        }
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        """The reverse of `to_settings`. Raises InputError if the data is damaged."""
+        try:
+            language, ipa = settings["language"], settings["ipa"]
+            if not isinstance(language, str | None) or not isinstance(ipa, bool):
+                raise ValueError("wrong type of language or ipa")
+            check_limit(len(settings["lexicon"]), MAX_LEXICON_ENTRIES, "entries", "the lexicon")
+            check_limit(len(settings["rules"]), MAX_RULES, "rules", "the rules table")
+            lexicon = {
+                _stored_text(key): ranked(_stored_variant(*variant) for variant in variants)
+                for key, variants in settings["lexicon"].items()
+            }
+            check_limit(max(map(len, lexicon.values()), default=0), MAX_VARIANTS, "pronunciations", "a word")
+            rules = [
+                Rule(_stored_text(letters), *_stored_phones(phones, labels), _stored_text(left), _stored_text(right))
+                for letters, phones, labels, left, right in settings["rules"]
+            ]
+            return cls(lexicon, Rules(rules) if rules else None, ipa, language)
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise InputError(f"the stored pronunciations are not valid: {error}") from error
+
+
+def _as_ipa(label: str, _: Before) -> tuple[Pronunciation, ...]:
+    # A capital is no IPA letter, so it can only be the start of a sentence or a name.
+    symbols = split_ipa(label[0].lower() + label[1:])
+    if not symbols:
+        raise InputError("it has no IPA letters")
+    return (Pronunciation(tuple(map(normalise_phone, symbols)), symbols, 0.0),)
+
+
+def _stored_text(text: object) -> str:
+    if not isinstance(text, str) or len(text) > 4 * MAX_WORD_CHARACTERS:
+        raise ValueError("a spelling is not a short text")
+    return text
+
+
+def _stored_phones(phones: str, labels: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    pair = tuple(map(normalise_phone, phones.split())), tuple(labels.split())
+    if not len(pair[0]) == len(pair[1]) <= MAX_WORD_PHONES:
+        raise ValueError("phones and labels do not pair up")
+    return pair
+
+
+def _stored_variant(phones: str, labels: str, log_probability: float) -> Pronunciation:
+    if not phones.strip() or not -math.inf < log_probability <= 0:
+        raise ValueError("a variant has no phones, or a probability out of range")
+    return Pronunciation(*_stored_phones(phones, labels), float(log_probability))
