@@ -1,7 +1,8 @@
 import numpy as np
-from fewvox.pauses import cut_at_pauses
 from hypothesis import given
 from hypothesis import strategies as st
+
+from fewvox.pauses import cut_at_pauses
 
 
 def test_the_cut_falls_in_the_longest_pause():

@@ -109,16 +109,21 @@ def _refuse_folder(path: Path) -> None:
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a hidden sibling to write to, which replaces `path` in one step if the block succeeds."""
-    path = Path(path)
+    """Yield a draft that replaces `path` in one step if the block succeeds. Users' outputs go through `outputs`."""
+    with writing_to(Path(path)), drafting(Path(path)) as draft:
+        yield draft
+        draft.replace(path)
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """Yield the name of a hidden sibling of `path`, and remove whatever has that name afterwards."""
     _refuse_folder(path)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    with writing_to(path):
-        try:
-            yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager

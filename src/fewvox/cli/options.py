@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, metavar="N", help="Threads to use.  [default: all cores]")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that you made or edited yourself.")]
 Seed = Annotated[int, Option(min=0, help="Seed for everything random.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="Encoding of text files that are not UTF-8 or UTF-16.")]
 Language = Annotated[str | None, Option(metavar="CODE", help="Pronounce words with this eSpeak NG language.")]
