@@ -47,7 +47,7 @@ def check(
     origin: OriginTest | None = None,
 ) -> None:
     """Before long work: raise unless every output can be written. `overwrite` never allows replacing an input."""
-    paths = [Path(path) for path in outputs if not _is_stream(path)]
+    paths = [Path(path) for path in outputs if not is_stream(path)]
     files.refuse_overwrite([*paths, *(_target(path) for path in paths if path.is_symlink())], inputs)
     for path in paths:
         _refuse_read_only(path)
@@ -99,7 +99,7 @@ def replacing(
     precious: the draft holds a user's work, so it will count as theirs although we wrote it.
     sealed: the draft holds `BLANK_SEAL`, and needs no record.
     """
-    if _is_stream(path):
+    if is_stream(path):
         with files.writing_to(Path(path)), tempfile.TemporaryDirectory(prefix="fewvox-") as folder:
             yield (draft := Path(folder, "draft"))
             if sealed:
@@ -215,7 +215,7 @@ def _refuse_read_only(path: Path) -> None:
         raise OverwriteError(f"{path} is read-only. Choose another output path, or make it writable.")
 
 
-def _is_stream(path: PathLike) -> bool:
+def is_stream(path: PathLike) -> bool:
     """Standard output counts even when the shell has sent it to a file."""
     return bool(_STREAM.fullmatch(os.fspath(path))) or Path(path).is_char_device() or Path(path).is_fifo()
 

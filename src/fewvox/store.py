@@ -1,4 +1,4 @@
-"""The model file: arrays in safetensors, with a kind, a format version and settings as JSON."""
+"""The model file: arrays in safetensors, with a kind, a format version, a checksum and settings as JSON."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -12,10 +12,11 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import DTypeLike, NDArray
 
+from fewvox import outputs
 from fewvox.errors import LimitError, ModelError
-from fewvox.files import PathLike, replacing
+from fewvox.files import PathLike
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_FILE_BYTES = 2**31
 
 
@@ -44,13 +45,23 @@ class Stored:
         return converted
 
 
-def save(path: PathLike, stored: Stored) -> None:
-    header = {"version": FORMAT_VERSION, "kind": stored.kind, "settings": stored.settings}
+def save(path: PathLike, stored: Stored, *, overwrite: bool = False) -> None:
+    header = {
+        "version": FORMAT_VERSION,
+        "checksum": outputs.BLANK_SEAL,
+        "kind": stored.kind,
+        "settings": stored.settings,
+    }
     # safetensors 0.8.0 scrambles arrays that are not C-contiguous.
     arrays = {name: np.asarray(array, order="C") for name, array in stored.arrays.items()}
     data = safetensors.numpy.save(arrays, {"fewvox": json.dumps(header, ensure_ascii=False)})
-    with replacing(path) as draft:
-        draft.write_bytes(data)
+    outputs.write(path, data, overwrite=overwrite, origin=model_origin, sealed=True)
+
+
+def model_origin(path: Path) -> outputs.Origin:
+    """A model file is unedited if it opens, which checks its checksum. Any other file raises, so is the user's."""
+    with opened(path):
+        return "unedited"
 
 
 @contextmanager
@@ -70,6 +81,8 @@ def opened(path: PathLike, kind: str | None = None) -> Iterator[Stored]:
                     f"{path} comes from a newer fewvox (format {header['version']}; this one reads up to "
                     f"{FORMAT_VERSION}). Upgrade fewvox."
                 )
+            if (header["version"] != 1 or "checksum" in header) and not outputs.seal_holds(path):
+                raise ValueError("its checksum is wrong")
             if kind not in (None, header["kind"]):
                 raise ModelError(f"{path} is a {header['kind']} model, but a {kind} model is needed here.")
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118

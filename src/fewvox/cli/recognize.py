@@ -31,6 +31,7 @@ def recognize(
     microphone: Annotated[bool, Option("--microphone", help="Listen until Ctrl-C, in place of INPUT.")] = False,
     device: Annotated[str | None, Option(metavar="NAME", help="The microphone's number, or part of its name.")] = None,
     save_grammar: Annotated[Path | None, Option(metavar="FILE", help="Save the pronounced grammar, to deploy.")] = None,
+    overwrite: options.Overwrite = False,
     language: options.Language = None,
     lexicon: options.Lexicon = None,
     rules: options.Rules = None,
@@ -58,7 +59,8 @@ def recognize(
         with progress_bars():
             result = batch.recognize(
                 inputs or [], output if inputs else None, model=model, encoder=encoder, reject=reject,
-                alternatives=alternatives, as_json=as_json, save_grammar=save_grammar, tier=tier, jobs=jobs, **listened,
+                alternatives=alternatives, as_json=as_json, save_grammar=save_grammar, overwrite=overwrite, tier=tier,
+                jobs=jobs, **listened,
             )  # fmt: skip
     if save_grammar:
         say(f"Saved the grammar. Use it with: --grammar {shlex.quote(str(save_grammar))}")

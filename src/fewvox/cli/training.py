@@ -37,6 +37,7 @@ def adapt(
     trust: Annotated[
         float | None, Option(min=0, metavar="W", help="MAPCR's w; 0 for each state's frame count.")
     ] = None,
+    overwrite: options.Overwrite = False,
     tier: options.Tier = None,
     encoding: options.Encoding = "utf-8",
     encoder: options.Encoder = None,
@@ -56,7 +57,7 @@ def adapt(
         training = adaptation.adapt(
             corpus, output, model=model, encoder=encoder, method=method,
             settings=PaperSettings(**chosen) if chosen else None, tier=tier, encoding=encoding, jobs=workers,
-            language=language, lexicon=lexicon, rules=rules, ipa=ipa,
+            language=language, lexicon=lexicon, rules=rules, ipa=ipa, overwrite=overwrite,
         )  # fmt: skip
     _account_for(training, as_json)
 
@@ -71,6 +72,7 @@ def train(
     ipa: options.Ipa = False,
     positions: Annotated[int, Option("--states", metavar="N", help="States in a demiphone.")] = 2,
     leaves: Annotated[int, Option(metavar="N", help="The most tied states.")] = 1500,
+    overwrite: options.Overwrite = False,
     tier: options.Tier = None,
     encoding: options.Encoding = "utf-8",
     seed: options.Seed = 0,
@@ -85,7 +87,7 @@ def train(
     with connected(scheduler, jobs) as workers, progress_bars():
         result = training.train(
             corpora, output, positions=positions, leaves=leaves, seed=seed, tier=tier, encoding=encoding, jobs=workers,
-            language=language, lexicon=lexicon, rules=rules, ipa=ipa,
+            language=language, lexicon=lexicon, rules=rules, ipa=ipa, overwrite=overwrite,
         )  # fmt: skip
     _account_for(result, as_json)
 

@@ -82,9 +82,10 @@ class Normalisation:
         difference = (self.total - self.count * prior) / (self.count + _PRIOR_FRAMES)
         return np.asarray(difference - difference[: BANDS // 2].mean(), np.float32)
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Keep the mean spectrum. The level is left for the next recording to set."""
-        store.save(path, store.Stored(KIND, {}, {"total": self.total, "count": np.array([self.count], float)}))
+        arrays = {"total": self.total, "count": np.array([self.count], float)}
+        store.save(path, store.Stored(KIND, {}, arrays), overwrite=overwrite)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -94,7 +95,8 @@ class Normalisation:
 
     def describe(self) -> dict[str, Any]:
         """What `fewvox info` prints."""
-        return {"kind": KIND, "seconds_of_speech": self.count * FRAME_SECONDS}
+        held = "one speaker's mean spectrum, and nothing of what was said"
+        return {"kind": KIND, "seconds_of_speech": self.count * FRAME_SECONDS, "user_data": held}
 
     @classmethod
     def pooled(cls, states: Iterable[Self]) -> Self:

@@ -1,5 +1,6 @@
 """The table that `recognize` writes and `score` reads: unquoted UTF-8, with tabs between path, text and confidence."""
 
+import json
 import os
 import re
 import unicodedata
@@ -10,13 +11,19 @@ from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
-from fewvox import audio
+from fewvox import audio, outputs
 from fewvox.errors import InputError
-from fewvox.files import PathLike, write_text
+from fewvox.files import PathLike, read_text
 from fewvox.formats.tables import read_table
 from fewvox.outcomes import Outcome
 
 _BREAKS = re.compile(r"[\t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+# A spreadsheet runs a cell that starts so, even after spaces or within quotes. Apostrophes that are already there
+# count too, so that taking one off always gives back the text.
+_FORMULA = re.compile(r"""'*[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20]""")
+_HEADER = "path\ttext\tconfidence"
+_ROW = re.compile(r"[^\t]+\t[^\t]*\t[01]\.\d{3}")
+_JSON_KEYS = ["path", "text", "confidence", "words", "tags", "alternatives"]
 _FRAGMENT = re.compile(r"#t=[\d.,]+$")
 
 
@@ -26,26 +33,45 @@ class Transcript:
     text: str
 
 
-def write_results(rows: Iterable[tuple[PathLike, str, float]], file: PathLike | TextIO) -> None:
+def write_results(
+    rows: Iterable[tuple[PathLike, str, float]], file: PathLike | TextIO, *, overwrite: bool = False
+) -> None:
     """From (path, text, confidence) rows."""
-    lines = (f"{_printable(os.fspath(path))}\t{_printable(text)}\t{chance:.3f}" for path, text, chance in rows)
-    write_lines(chain(["path\ttext\tconfidence"], lines), file)
+    lines = (f"{text_cell(os.fspath(path))}\t{text_cell(text)}\t{chance:.3f}" for path, text, chance in rows)
+    write_lines(chain([_HEADER], lines), file, overwrite=overwrite)
 
 
-def write_lines(lines: Iterable[str], file: PathLike | TextIO) -> None:
+def write_lines(lines: Iterable[str], file: PathLike | TextIO, *, overwrite: bool = False) -> None:
     """To a path, atomically, or to an open stream as they come."""
     if isinstance(file, str | os.PathLike):
-        write_text(file, "".join(f"{line}\n" for line in lines))
+        outputs.write(file, "".join(f"{line}\n" for line in lines), overwrite=overwrite, origin=results_origin)
     else:
         for line in lines:
             print(line, file=file, flush=True)
+
+
+def results_origin(path: Path) -> outputs.Origin:
+    """Judge a table or JSON lines with no record. A word corrected in a text editor leaves their form as it was."""
+    *lines, last = read_text(path).split("\n")
+    try:
+        table = lines[0] == _HEADER and all(map(_ROW.fullmatch, lines[1:]))
+        ours = table or all(list(json.loads(line))[: len(_JSON_KEYS)] == _JSON_KEYS for line in lines)
+    except (IndexError, ValueError, TypeError, RecursionError):
+        return "user"
+    return "unsure" if ours and not last else "user"
+
+
+def text_cell(text: str) -> str:
+    """A cell of any table that we write: on one line, and after an apostrophe if a spreadsheet would run it."""
+    cell = _printable(text)
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def read_results(path: PathLike, encoding: str = "utf-8", *, column: str = "text") -> list[Transcript]:
     rows, problems = read_table(Path(path), ("path", column), encoding)
     if problems:
         raise InputError(f"Cannot read {problems[0].name}. {problems[0].reason}")
-    return [Transcript(row["path"], row[column]) for _, row in rows]
+    return [Transcript(_cell_text(row["path"]), _cell_text(row[column])) for _, row in rows]
 
 
 def match_paths(hypotheses: Sequence[str], references: Sequence[str]) -> list[int | None]:
@@ -81,6 +107,10 @@ def match_paths(hypotheses: Sequence[str], references: Sequence[str]) -> list[in
 def unmatched(names: Sequence[str], matches: Sequence[int | None]) -> list[Outcome]:
     used, reason = set(matches), "It was not scored, since no reference is its alone. Check its path, or remove it."
     return [Outcome(name, "failed", reason) for index, name in enumerate(names) if index not in used]
+
+
+def _cell_text(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 def _printable(cell: str) -> str:

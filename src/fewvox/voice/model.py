@@ -63,14 +63,14 @@ class VoiceModel:
             "stored_target_frames": len(framewise.exemplars) if framewise else 0,
         }
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         settings = {name: getattr(self, name) for name in ("method", "paired", "source_seconds", "target_seconds")}
         arrays = dict(vars(self.speakers))
         for use, mapping in ("file", self.mapping), ("live", self.live_mapping):
             if mapping and (use == "file" or mapping is not self.mapping):
                 settings[use], more = mapping.to_stored(use)
                 arrays |= more
-        store.save(path, store.Stored("voice", settings, arrays))
+        store.save(path, store.Stored("voice", settings, arrays), overwrite=overwrite)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

@@ -129,8 +129,8 @@ class SpeechModel:
     def __repr__(self) -> str:
         return f"<SpeechModel: {self.codebook.kind}, {len(self.states.stay)} states; {'; '.join(self.history)}>"
 
-    def save(self, path: PathLike) -> None:
-        store.save(path, self.to_stored())
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        store.save(path, self.to_stored(), overwrite=overwrite)
 
     def to_stored(self) -> store.Stored:
         codebook_settings, arrays = self.codebook.contents()

@@ -10,12 +10,12 @@ from itertools import chain
 from pathlib import Path
 from typing import TextIO, Unpack
 
-from fewvox import progress
+from fewvox import outputs, progress, store
 from fewvox.errors import InputError
-from fewvox.files import PathLike, refuse_overwrite
+from fewvox.files import PathLike
 from fewvox.formats.corpus import find_recordings
 from fewvox.formats.records import Corpus, Utterance
-from fewvox.formats.results import write_lines, write_results
+from fewvox.formats.results import results_origin, write_lines, write_results
 from fewvox.language.acoustic.clips import Clip, analyse, batches
 from fewvox.language.acoustic.model import DEFAULT, ModelLike, SpeechModel, as_model
 from fewvox.language.recognition.decoding import Recognition
@@ -44,12 +44,15 @@ class RecognitionResult:
         return f"<RecognitionResult: {matched} matched; {tally(self.outcomes)}>"
 
 
-def write_rows(rows: Iterable[tuple[str, Recognition]], file: PathLike | TextIO, *, as_json: bool = False) -> None:
+def write_rows(
+    rows: Iterable[tuple[str, Recognition]], file: PathLike | TextIO, *, as_json: bool = False, overwrite: bool = False
+) -> None:
     """Write a table, or a JSON object a line with word times, tags and the n best."""
     if as_json:
-        write_lines((json.dumps({"path": path, **asdict(heard)}, ensure_ascii=False) for path, heard in rows), file)
+        lines = (json.dumps({"path": path, **asdict(heard)}, ensure_ascii=False) for path, heard in rows)
+        write_lines(lines, file, overwrite=overwrite)
     else:
-        write_results(((path, heard.text, heard.confidence) for path, heard in rows), file)
+        write_results(((path, heard.text, heard.confidence) for path, heard in rows), file, overwrite=overwrite)
 
 
 def listen_for(
@@ -100,6 +103,7 @@ def recognize(
     alternatives: int = 1,
     as_json: bool = False,
     save_grammar: PathLike | None = None,
+    overwrite: bool = False,
     tier: str | Sequence[str] | None = None,
     encoding: str = "utf-8",
     jobs: Jobs = None,
@@ -110,20 +114,25 @@ def recognize(
     order: that of the n-grams to count, if `lm` is plain text.
     as_json: write what `write_rows` says, in place of the table.
     save_grammar: where to keep the pronounced grammar, to deploy. There need then be no `inputs`.
+    overwrite: replace outputs that fewvox did not write, or that have been edited since.
     """
     loaded, corpus = as_model(model, encoder), find_recordings(inputs, tier=tier, encoding=encoding)
     named = [path for path in (model, words, grammar, lm) if isinstance(path, str | Path)]
-    refuse_overwrite(filter(None, (output, save_grammar)), [*corpus.files, *named, *files_of(sources)])
+    if output and save_grammar and Path(output).resolve() == Path(save_grammar).resolve():
+        raise InputError(f"The results and the grammar cannot both go to {output}. Give each its own path.")
+    for path, origin in (output, results_origin), (save_grammar, store.model_origin):
+        if path:
+            outputs.check([path], [*corpus.files, *named, *files_of(sources)], overwrite=overwrite, origin=origin)
     grammar = listen_for(
         loaded, words=words, grammar=grammar, lm=lm, phones=phones, order=order, encoding=encoding, **sources
     )
     if save_grammar:
-        grammar.save(save_grammar)
+        grammar.save(save_grammar, overwrite=overwrite)
         if not (corpus.utterances or output):
             return RecognitionResult((), corpus.problems)
     result = recognize_corpus(Recognizer(loaded, grammar, reject=reject, alternatives=alternatives), corpus, jobs=jobs)
     if output:
-        write_rows(result.rows(), output, as_json=as_json)
+        outputs.deliver(output, partial(write_rows, result.rows(), as_json=as_json, overwrite=overwrite))
     return result
 
 

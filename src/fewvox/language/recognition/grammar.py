@@ -119,9 +119,10 @@ class Grammar:
 
     def describe(self) -> dict[str, Any]:
         """What `fewvox info` prints."""
-        return {"kind": KIND, "form": self.form, "words": len(self.words), "arcs": len(self.arcs)}
+        held = "every word and tag, and the orders of words that it allows: its sentences can be read back"
+        return {"kind": KIND, "form": self.form, "words": len(self.words), "arcs": len(self.arcs), "user_data": held}
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         words = [[w.label, [[" ".join(v.phones), v.log_probability] for v in w.pronunciations]] for w in self.words]
         ends = np.flatnonzero(np.isfinite(self.final_log_weight))
         arrays = {
@@ -130,7 +131,8 @@ class Grammar:
             "ends": ends,
             "end_weight": self.final_log_weight[ends],
         }
-        store.save(path, store.Stored(KIND, {"form": self.form, "words": words, "tags": self.tags}, arrays))
+        settings = {"form": self.form, "words": words, "tags": self.tags}
+        store.save(path, store.Stored(KIND, settings, arrays), overwrite=overwrite)
 
     @staticmethod
     def is_saved(path: PathLike) -> bool:

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Unpack
 
+from fewvox import outputs, store
 from fewvox.errors import InputError
-from fewvox.files import PathLike, refuse_overwrite
+from fewvox.files import PathLike
 from fewvox.formats.corpus import read_corpus
 from fewvox.language.acoustic.clips import Clip, minutes
 from fewvox.language.acoustic.graphs import AcousticModel
@@ -52,6 +54,7 @@ def adapt(
     encoder: PathLike | None = None,
     method: str = "auto",
     settings: PaperSettings | None = None,
+    overwrite: bool = False,
     tier: str | Sequence[str] | None = None,
     encoding: str = "utf-8",
     jobs: Jobs = None,
@@ -60,6 +63,7 @@ def adapt(
     """Adapt `model` to a corpus and save it at `output`. The new model remembers how words are pronounced.
 
     settings: for the paper's methods. `auto` chooses its own.
+    overwrite: replace a file at `output` that is not a fewvox model.
     """
     if method not in METHODS:
         raise InputError(f"Unknown method '{method}'. Choose from {', '.join(METHODS)}.")
@@ -69,9 +73,11 @@ def adapt(
     check_method(source, method)
     pronouncer = choose(source, encoding, sources)
     found = read_corpus(corpus, tier=tier, encoding=encoding, ignore=files_of(sources))
-    refuse_overwrite(
+    outputs.check(
         [output] if output else [],
         [*found.files, *files_of(sources), *([] if isinstance(model, SpeechModel) else [model])],
+        overwrite=overwrite,
+        origin=store.model_origin,
     )
     with workspace(jobs) as (executor, folder):
         speech = screen_corpus(found, source, pronouncer, folder, executor)
@@ -83,7 +89,7 @@ def adapt(
             adapted = adapt_by_paper(acoustic, clips, executor, method, settings or PaperSettings())
     adapted = finished(adapted.knowing(speech.acoustic.phones), clips, pronouncer, f"adapted by {method}")
     if output is not None:
-        adapted.save(output)
+        outputs.deliver(output, partial(adapted.save, overwrite=overwrite))
     return TrainingResult(
         adapted, minutes(clips), speech.outcomes, rare_phones(clips, pronouncer), speech.unknown_words, held_out
     )

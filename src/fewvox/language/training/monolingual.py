@@ -5,11 +5,13 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
+from fewvox import outputs, store
 from fewvox.errors import InputError, ModelError
-from fewvox.files import PathLike, refuse_overwrite
+from fewvox.files import PathLike
 from fewvox.formats.corpus import Corpus, read_corpus
 from fewvox.hmm.scores import SPECIAL
 from fewvox.language.acoustic.clips import Clip, minutes
@@ -30,6 +32,7 @@ def train(
     positions: int = 2,
     leaves: int = 1500,
     seed: int = 0,
+    overwrite: bool = False,
     tier: str | Sequence[str] | None = None,
     encoding: str = "utf-8",
     jobs: Jobs = None,
@@ -38,6 +41,7 @@ def train(
     """Train Gaussian codebooks, a tree and states from a flat start, and save the model at `output`.
 
     positions: states in a demiphone.  leaves: the most tied states; a small corpus gets fewer.
+    overwrite: replace a file at `output` that is not a fewvox model.
     Each pass is kept in a hidden file beside `output`, so the same call after an interruption goes on from there.
     """
     if not (1 <= positions <= MAX_POSITIONS and SPECIAL + 2 * positions <= leaves <= MAX_STATES):
@@ -49,22 +53,28 @@ def train(
     corpus = _joined(
         paths, [read_corpus(path, tier=tier, encoding=encoding, ignore=files_of(sources)) for path in paths]
     )
-    refuse_overwrite([output] if output else [], [*corpus.files, *files_of(sources)])
+    inputs = [*corpus.files, *files_of(sources)]
+    outputs.check([output] if output else [], inputs, overwrite=overwrite, origin=store.model_origin)
     with workspace(jobs) as (executor, folder):
         # The default model only cuts long recordings and finds wrong transcripts. Nothing of it is kept.
         speech = screen_corpus(corpus, SpeechModel.load(), pronouncer, folder, executor)
         clips = speech.to_train_on()
-        checkpoint = Path(output).with_name(f".{Path(output).name}.checkpoint") if output is not None else None
+        checkpoint = (
+            Path(output).with_name(f".{Path(output).name}.checkpoint")
+            if output and not outputs.is_stream(output)
+            else None
+        )
         run = _fingerprint(clips, positions, leaves, seed)
         model, done = _resumed(checkpoint, run) or (flat_model(clips, executor, positions=positions, seed=seed), 0)
         passes = iterate(model, clips, executor, SCHEDULE[done:], leaves=leaves)
         for model in passes:
             done += 1
             if checkpoint:
-                replace(model, history=(run, str(done))).save(checkpoint)
+                replace(model, history=(run, str(done))).save(checkpoint, overwrite=True)
     model = finished(replace(model, history=()), clips, pronouncer, "trained from a flat start")
-    if output is not None and checkpoint:
-        model.save(output)
+    if output:
+        outputs.deliver(output, partial(model.save, overwrite=overwrite))
+    if checkpoint:
         checkpoint.unlink()
     return TrainingResult(model, minutes(clips), speech.outcomes, rare_phones(clips, pronouncer), speech.unknown_words)
 
