@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 
 import pytest
@@ -39,3 +40,15 @@ def test_a_worker_killed_in_mid_pass_changes_nothing(client):
 def test_a_malformed_address_is_refused(tmp_path, command):
     status, _, messages = command("align", SAMPLES, "-o", tmp_path, "--ipa", "--scheduler", "127.0.0.1:port")
     assert (status, "No Dask scheduler" in messages) == (2, True)
+
+
+def test_workers_in_another_folder_find_relative_paths(client, tmp_path, monkeypatch):
+    shutil.copytree(SAMPLES / "train", tmp_path / "corpus")
+    (tmp_path / "corpus" / "empty.wav").touch()
+    (tmp_path / "corpus" / "empty.txt").write_text("hello")
+    monkeypatch.chdir(tmp_path)
+    assert str(tmp_path) not in client.run(os.getcwd).values()
+    found = fewvox.check("corpus", jobs=Cluster(client))
+    assert found.outcomes == fewvox.check("corpus").outcomes
+    (failed,) = [outcome for outcome in found.outcomes if outcome.status == "failed"]
+    assert failed.reason.startswith(os.path.join("corpus", "empty.wav is empty"))  # noqa: PTH118

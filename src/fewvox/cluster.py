@@ -4,8 +4,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+from fewvox.audio.sources import relative_to
 from fewvox.errors import SetupError, import_extra
 from fewvox.parallel import Jobs
 
@@ -36,7 +38,7 @@ class Cluster(Executor):
 
 
 class _Shipped:
-    """Opaque to Dask, which would otherwise search a partial's arguments for keys."""
+    """Hides a function from Dask, which would otherwise search a partial's arguments for the keys of other tasks."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
@@ -46,11 +48,14 @@ class _Shipped:
 
 
 class _Call:
+    """A task's arguments, and the folder from which the relative paths of its recordings start."""
+
     def __init__(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
-        self._arguments, self._keywords = arguments, keywords
+        self._arguments, self._keywords, self._folder = arguments, keywords, Path.cwd()
 
     def __call__(self, function: Callable[..., Any]) -> Any:
-        return function(*self._arguments, **self._keywords)
+        with relative_to(self._folder):
+            return function(*self._arguments, **self._keywords)
 
 
 @contextmanager

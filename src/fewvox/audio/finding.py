@@ -6,9 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from fewvox.audio.decoders import (
-    SUFFIXES,
-)
+from fewvox.audio.decoders import SUFFIXES
 from fewvox.files import PathLike, walk
 
 

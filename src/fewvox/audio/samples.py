@@ -9,12 +9,7 @@ import soxr
 from numpy.typing import ArrayLike
 
 from fewvox.arrays import Floats
-from fewvox.audio.decoders import (
-    BLOCK_FRAMES,
-    MAX_CHANNELS,
-    MIN_RATE,
-    check_limits,
-)
+from fewvox.audio.decoders import BLOCK_FRAMES, MAX_CHANNELS, MIN_RATE, check_limits
 from fewvox.errors import InputError, SilenceError
 
 # Float files are sometimes scaled like integers. Beyond that, a power spectrum would overflow float32.

@@ -72,8 +72,8 @@ def _read_listed(path: Path, encoding: str, *, need_text: bool) -> Corpus | None
     """The corpus at `path`, if a table lists its recordings."""
     if path.suffix.lower() == ".tsv" and not path.is_dir():
         return common_voice.read_common_voice(path, encoding, need_text=need_text)
-    if (path / common_voice.TABLE).is_file():
-        return common_voice.read_common_voice(path / common_voice.TABLE, encoding, need_text=need_text)
+    if table := common_voice.find_table(path):
+        return common_voice.read_common_voice(table, encoding, need_text=need_text)
     if (path / kaldi.RECORDINGS).is_file():
         return kaldi.read_kaldi(path, encoding, need_text=need_text)
     return None

@@ -39,6 +39,8 @@ class Utterance:
     """The TextGrid or ELAN file whose tiers the output keeps."""
     tier: str = ""
     """The NAME of the output tiers `NAME - words` and `NAME - phones`. Empty for plain `words` and `phones`."""
+    channel: int | None = None
+    """The recording's channel that holds this speech, counted from 0. None for a mix of all."""
 
     @property
     def label(self) -> str:

@@ -1,7 +1,7 @@
 """Tab-separated tables with a header and no quoting, as Common Voice and `recognize` write them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fewvox.errors import InputError
@@ -23,11 +23,14 @@ def lines_of(text: str) -> list[str]:
     return re.split(r"\r\n?|\n", text)
 
 
-def read_table(path: Path, required: Sequence[str], encoding: str = "utf-8") -> tuple[list[Row], list[Outcome]]:
+def read_table(
+    path: Path, required: Sequence[str], encoding: str = "utf-8", synonyms: Mapping[str, str] | None = None
+) -> tuple[list[Row], list[Outcome]]:
     """The rows under the header, by line number and lower-case column name, and the rows that do not fit it."""
     lines = enumerate(([_cell(cell) for cell in line.split("\t")] for line in lines_of(read_text(path, encoding))), 1)
     for _, titles in lines:
         header = list(map(_heading, titles))
+        header = [name if (other := (synonyms or {}).get(name, name)) in header else other for name in header]
         if set(required) <= set(header):
             break
     else:

@@ -84,7 +84,10 @@ def _write_clip(part: Alignment, folder: Path) -> str:
     utterance = part.utterance
     clip: dict[str, object] = {"start": utterance.start}
     try:
-        clip["sound"] = pack_sound(audio.read(utterance.audio, _RATE, start=utterance.start, end=utterance.end), _RATE)
+        clip["sound"] = pack_sound(
+            audio.read(utterance.audio, _RATE, start=utterance.start, end=utterance.end, channel=utterance.channel),
+            _RATE,
+        )
     except InputError as error:
         clip["error"] = str(error)
     for tier, intervals in ("words", part.words), ("phones", part.phones):

@@ -2,27 +2,39 @@
 
 from pathlib import Path
 
+from fewvox.errors import InputError
 from fewvox.formats.names import is_inside, without_suffix
 from fewvox.formats.records import Corpus, Utterance
 from fewvox.formats.tables import read_table
 from fewvox.outcomes import Outcome
 
-TABLE = "validated.tsv"
+# The tables of spontaneous speech have other names for the same columns.
+_SYNONYMS = {"audio_file": "path", "transcription": "sentence"}
+
+
+def find_table(folder: Path) -> Path | None:
+    """The table of a release: `validated.tsv` for read speech, or `ss-corpus-LANGUAGE.tsv` for spontaneous speech."""
+    tables = [folder / "validated.tsv", *sorted(folder.glob("ss-corpus-*.tsv"))]
+    found = [table for table in tables if table.is_file()]
+    if len(found) > 1:
+        raise InputError(f"{folder} has the tables {', '.join(table.name for table in found)}. Give one of them.")
+    return found[0] if found else None
 
 
 def read_common_voice(table: Path, encoding: str = "utf-8", *, need_text: bool = True) -> Corpus:
     """The clips that `table` lists, in its order."""
     utterances: dict[str, Utterance] = {}
-    rows, problems = read_table(table, ("path", "sentence") if need_text else ("path",), encoding)
+    rows, problems = read_table(table, ("path", "sentence") if need_text else ("path",), encoding, _SYNONYMS)
+    folder = "audios" if (table.parent / "audios").is_dir() and not (table.parent / "clips").is_dir() else "clips"
     for line, row in rows:
         cell, text = row["path"].replace("\\", "/"), row.get("sentence", "")
         where = f"line {line} of {table}"
         if not is_inside(cell):
-            reason = f"The path '{cell}' is not a file inside the corpus. Give the clip's name in the folder clips."
+            reason = f"The path '{cell}' is not a file inside the corpus. Give the clip's name in the folder {folder}."
             problems.append(Outcome(where, "failed", reason))
             continue
         # The first releases leave the suffix out.
-        places = f"clips/{cell}", cell, f"clips/{cell}.mp3"
+        places = f"{folder}/{cell}", cell, f"{folder}/{cell}.mp3"
         place = next((place for place in places if (table.parent / place).is_file()), None)
         name = without_suffix(place or places[0])
         if place is None:

@@ -1,6 +1,7 @@
 """Kaldi's data folder: `wav.scp`, `text`, `utt2spk` and, for parts of recordings, `segments`."""
 
 import math
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -25,13 +26,15 @@ def read_kaldi(folder: Path, encoding: str = "utf-8", *, need_text: bool = True)
     utterances, problems = [], []
     for key in {**(segments if segmented else recordings).values, **texts.values}:
         try:
-            name, start, end = _segment(segments.get(key)) if segmented else (key, 0.0, None)
+            name, start, end, channel = _segment(segments.get(key)) if segmented else (key, 0.0, None, None)
             if not is_inside(name) or name.startswith("./") or "//" in name or "/./" in name:
                 raise InputError(f"The recording id '{name[:60]}' cannot name a file in the output folder. Rename it.")
             audio = _audio(recordings.get(name), folder)
             text = texts.get(key) if need_text else ""
-            speaker = speakers.get(key) if speakers.path.is_file() else name
-            utterances.append(Utterance(name, audio, text, speaker, start, end, tier=speaker if segmented else ""))
+            unnamed = name if channel is None else f"{name}-{channel}"
+            speaker = speakers.get(key) if speakers.path.is_file() else unnamed
+            tier = speaker if segmented else ""
+            utterances.append(Utterance(name, audio, text, speaker, start, end, tier=tier, channel=channel))
         except InputError as error:
             problems.append(Outcome(key, "failed", str(error)))
     if segmented:
@@ -60,17 +63,21 @@ class _Table:
         return self.values[key]
 
 
-def _segment(value: str) -> tuple[str, float, float | None]:
+def _segment(value: str) -> tuple[str, float, float | None, int | None]:
+    """The recording, start, end and channel. As in Kaldi's extract-segments, channels are counted from 0."""
+    name, *fields = value.split()
+    channel = fields.pop() if len(fields) == 3 else None
+    if channel is not None and not re.fullmatch("[0-9]{1,3}", channel):
+        raise InputError(f"Its channel '{channel[:60]}' is not a number. Write 0 for the first and 1 for the second.")
     try:
-        name, *times = value.split()
-        start, end = map(float, times)
+        start, end = map(float, fields)
     except ValueError:
         start = end = math.nan
     if not (0 <= start < end <= MAX_SECONDS or (end == -1 and 0 <= start <= MAX_SECONDS)):
         raise InputError(
             f"Its segment '{value[:60]}' is not a recording, a start and a later end in seconds. Correct it."
         )
-    return name, start, None if end == -1 else end
+    return name, start, None if end == -1 else end, None if channel is None else int(channel)
 
 
 def _audio(entry: str, folder: Path) -> Path:

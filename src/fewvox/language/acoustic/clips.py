@@ -156,7 +156,9 @@ def _analyse_group(
     results: list[Clip | Outcome] = []
     for utterance, file in tasks:
         try:
-            blocks = audio.blocks(utterance.audio, RATE_HZ, start=utterance.start, end=utterance.end)
+            blocks = audio.blocks(
+                utterance.audio, RATE_HZ, start=utterance.start, end=utterance.end, channel=utterance.channel
+            )
             results.append(analyse_samples(utterance, blocks, file, front_end, fine=fine))
         except InputError as error:
             excused = isinstance(error, SilenceError) and not silence_fails

@@ -131,7 +131,15 @@ def _measure(utterances: Sequence[Utterance]) -> list[float | Outcome]:
         try:
             rate = audio.probe(utterance.audio).rate
             lengths.append(
-                sum(map(len, audio.blocks(utterance.audio, start=utterance.start, end=utterance.end))) / rate
+                sum(
+                    map(
+                        len,
+                        audio.blocks(
+                            utterance.audio, start=utterance.start, end=utterance.end, channel=utterance.channel
+                        ),
+                    )
+                )
+                / rate
             )
         except InputError as error:
             lengths.append(Outcome(utterance.label, "failed", str(error)))

@@ -69,7 +69,7 @@ def _references(
     path: Path, tier: str | Sequence[str] | None, encoding: str, ignore: Sequence[PathLike]
 ) -> tuple[list[Transcript], tuple[Outcome, ...]]:
     """Tables are read directly, since scoring needs none of their audio."""
-    table = path / common_voice.TABLE if path.is_dir() else path
+    table = common_voice.find_table(path) or path
     if table.is_file() and table.suffix.lower() in (".tsv", ".txt", ""):
         try:
             return read_results(table, encoding, column="sentence"), ()
