@@ -154,7 +154,7 @@ def test_limits_and_impossible_times(tmp_path):
         soundfile.write(tmp_path / "a.wav", np.ones((10, channels)), rate)
         with pytest.raises(LimitError):
             audio.probe(tmp_path / "a.wav")
-    audio.write(tmp_path / "a.wav", chirp(16000), 16000)
+    audio.write(tmp_path / "a.wav", chirp(16000), 16000, overwrite=True)
     for start, end in (3, None), (1, 1), (-1, 1), (np.nan, None):
         with pytest.raises(InputError, match="Correct the times"):
             audio.read(tmp_path / "a.wav", 16000, start=start, end=end)

@@ -1,7 +1,11 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import safetensors.numpy
 
+import fewvox
 from fewvox import store
 from fewvox.errors import ModelError
 
@@ -55,3 +59,22 @@ def test_each_unusable_file_says_which_it_is(path, monkeypatch):
     assert "truncated" in refusal(path)
     safetensors.numpy.save_file({"a": MATRIX}, path)
     assert "not a fewvox model" in refusal(path)
+
+
+def test_any_zeroed_or_flipped_byte_is_noticed(path):
+    good = path.read_bytes()
+    for at, byte in enumerate(good):
+        for changed in {0, byte ^ 1, byte ^ 3, byte ^ 0x80} - {byte}:  # ^ 3 turns version 2 into 1.
+            path.write_bytes(good[:at] + bytes([changed]) + good[at + 1 :])
+            assert str(path) in refusal(path)
+
+
+@pytest.mark.parametrize("name", ["voice/format1.fewvox", "language/stored/gaussian.fewvox"])
+def test_zeroed_weights_are_noticed_in_format_1(name, tmp_path):
+    path = Path(shutil.copy(Path(__file__).parent / name, tmp_path))
+    good, arrays = path.read_bytes(), safetensors.numpy.load_file(path)
+    weights = arrays.get("file.coefficients", arrays.get("states.log_weights"))
+    at = good.index(weights.tobytes()) + weights.nbytes // 3
+    path.write_bytes(good[:at] + bytes(64) + good[at + 64 :])
+    with pytest.raises(ModelError, match="zeroed"):
+        fewvox.info(path)

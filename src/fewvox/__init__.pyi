@@ -4,6 +4,7 @@ from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .errors import ModelError as ModelError
 from .errors import OutputError as OutputError
+from .errors import OverwriteError as OverwriteError
 from .errors import SetupError as SetupError
 from .formats.records import Alignment as Alignment
 from .formats.records import Interval as Interval

@@ -28,6 +28,10 @@ class ModelError(InputError):
     """A model file is damaged, of the wrong kind or too new."""
 
 
+class OverwriteError(InputError):
+    """An output path holds a file that may not be replaced."""
+
+
 class OutputError(FewvoxError, OSError):
     """A file could not be written. Whatever was at its path is unchanged."""
 

@@ -16,6 +16,9 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 2**30
 
+TEMPORARY: set[Path] = set()
+"""The drafts and scratch folders in use, for a process that must end without unwinding."""
+
 _PIECE_BYTES = 2**16
 _SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 
@@ -120,10 +123,12 @@ def drafting(path: Path) -> Iterator[Path]:
     """Yield the name of a hidden sibling of `path`, and remove whatever has that name afterwards."""
     _refuse_folder(path)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    TEMPORARY.add(draft)
     try:
         yield draft
     finally:
         draft.unlink(missing_ok=True)
+        TEMPORARY.discard(draft)
 
 
 @contextmanager

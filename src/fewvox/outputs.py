@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from fewvox import files
-from fewvox.errors import InputError, OutputError
+from fewvox.errors import InputError, OutputError, OverwriteError
 from fewvox.files import PathLike
 
 Origin: TypeAlias = Literal["unedited", "unsure", "user"]
@@ -33,10 +33,6 @@ BLANK_SEAL = "fewvox-sha256:" + "0" * 64
 _SEAL = re.compile(rb"fewvox-sha256:([0-9a-f]{64})")
 _HEAD_BYTES = 1024
 _STREAM = re.compile(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+")
-
-
-class OverwriteError(InputError):
-    """An output path holds a file that may not be replaced."""
 
 
 def check(

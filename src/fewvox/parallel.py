@@ -1,5 +1,6 @@
 """Running work on threads or any other executor, with results that do not depend on how many there are."""
 
+import ctypes
 import os
 import sys
 import threading
@@ -7,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ContextDecorator, ExitStack, contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeAlias, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -55,17 +56,51 @@ def _libraries(modules: int) -> Any:
 one_blas_thread = _OneBlasThread()
 
 
+class _Threads(ThreadPoolExecutor):
+    """Python gives Ctrl-C to the main thread alone. These threads can be given it too, in the middle of a task."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self._busy: set[int] = set()
+        self._guard, self._interrupted = threading.Lock(), False
+
+    def submit(self, function: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Future[Result]:
+        return super().submit(self._run, partial(function, *arguments, **keywords))
+
+    def interrupt(self) -> None:
+        """Raise KeyboardInterrupt in each running task, as soon as it is out of compiled code."""
+        with self._guard:
+            self._interrupted = True
+            for thread in self._busy:
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt))
+
+    def _run(self, task: Callable[[], Result]) -> Result:
+        try:
+            with self._guard:
+                if self._interrupted:
+                    raise KeyboardInterrupt
+                self._busy.add(threading.get_ident())
+            return task()
+        finally:
+            with self._guard:
+                self._busy.discard(threading.get_ident())
+
+
 @contextmanager
 def workers(jobs: Jobs = None) -> Iterator[Executor]:
     """An executor for `jobs`. BLAS keeps to one thread meanwhile."""
     if isinstance(jobs, int) and jobs < 1:
         raise InputError("The number of jobs must be at least 1.")
-    executor = jobs if isinstance(jobs, Executor) else ThreadPoolExecutor(jobs or CORES)
+    executor = jobs if isinstance(jobs, Executor) else _Threads(jobs or CORES)
     # glibc keeps freed memory for reuse only up to the largest size freed so far. Fresh pages cost 5% of a run.
     bytes(30 << 20)
     with one_blas_thread:
         try:
             yield executor
+        except KeyboardInterrupt:
+            if executor is not jobs and isinstance(executor, _Threads):
+                executor.interrupt()
+            raise
         finally:
             if executor is not jobs:
                 executor.shutdown(cancel_futures=True)

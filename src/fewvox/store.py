@@ -19,6 +19,10 @@ from fewvox.files import PathLike
 FORMAT_VERSION = 2
 MAX_FILE_BYTES = 2**31
 
+# Format 1 has no checksum. These arrays are nearly all of such a file, and training leaves no run of zeros in them.
+_DENSE = (".weight", ".bias", ".log_weights", ".log_priors", ".coefficients", ".exemplars")
+_ZERO_RUN = 8
+
 
 @dataclass(frozen=True)
 class Stored:
@@ -86,6 +90,8 @@ def opened(path: PathLike, kind: str | None = None) -> Iterator[Stored]:
             if kind not in (None, header["kind"]):
                 raise ModelError(f"{path} is a {header['kind']} model, but a {kind} model is needed here.")
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if header["version"] == 1:
+            _refuse_zeroed(arrays)
         yield Stored(header["kind"], header["settings"], arrays)
     except ModelError:
         raise
@@ -93,3 +99,14 @@ def opened(path: PathLike, kind: str | None = None) -> Iterator[Stored]:
         raise ModelError(f"{path} is truncated, or is not a fewvox model. Copy or train it again.") from error
     except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise ModelError(f"{path} is damaged ({error}). Copy or train it again.") from error
+
+
+def _refuse_zeroed(arrays: Mapping[str, NDArray[Any]]) -> None:
+    for name, array in arrays.items():
+        if not name.endswith(_DENSE):
+            continue
+        # A layer that was never trained, or a component that no frame reached, is zero throughout.
+        for part in array if array.ndim == 3 else [array]:
+            zeros = np.flatnonzero(part.view(f"u{part.itemsize}") == 0)
+            if len(zeros) < part.size and (zeros[_ZERO_RUN - 1 :] - zeros[: 1 - _ZERO_RUN] == _ZERO_RUN - 1).any():
+                raise ValueError(f"part of {name} has been zeroed")

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from fewvox import outputs, store
 from fewvox.errors import InputError
-from fewvox.files import PathLike, replacing, walk
+from fewvox.files import PathLike, walk
+from fewvox.formats.results import results_origin
 from fewvox.language.alignment.aligner import align
 from fewvox.language.recognition.batch import recognize
 from fewvox.language.training.adaptation import adapt
@@ -22,18 +24,24 @@ class DemoStep:
     """The arguments of the `fewvox` command that does the same."""
 
 
-def demo(output: PathLike = "fewvox-demo", *, jobs: Jobs = None) -> tuple[DemoStep, ...]:
-    """Train and apply a voice, then adapt, align and recognize, writing everything under `output`."""
+def demo(output: PathLike = "fewvox-demo", *, overwrite: bool = False, jobs: Jobs = None) -> tuple[DemoStep, ...]:
+    """Train and apply a voice, then adapt, align and recognize, writing everything under `output`.
+
+    overwrite: replace files there that fewvox did not write, or that have been edited since.
+    """
     output = Path(output)
     samples, voice, english = output / "samples", output / "voice.fewvox", output / "english.fewvox"
-    _copy_samples(samples)
+    table = output / "recognized.tsv"
+    outputs.check([voice, english], overwrite=overwrite, origin=store.model_origin)
+    outputs.check([table], overwrite=overwrite, origin=results_origin)
+    _copy_samples(samples, overwrite)
     source, target, unheard = samples / "train/ljspeech", samples / "train/john", samples / "test/ljspeech"
-    trained = train_voice(source, target, voice, jobs=jobs)
-    converted = convert_voice(trained.model, unheard, output / "converted", jobs=jobs)
-    adapted = adapt(samples / "train", english, language="en-us", jobs=jobs)
+    trained = train_voice(source, target, voice, overwrite=overwrite, jobs=jobs)
+    converted = convert_voice(trained.model, unheard, output / "converted", overwrite=overwrite, jobs=jobs)
+    adapted = adapt(samples / "train", english, language="en-us", overwrite=overwrite, jobs=jobs)
     aligned = align(samples / "test", output / "aligned", model=adapted.model, jobs=jobs)
-    commands, words, table = samples / "commands", samples / "words.txt", output / "recognized.tsv"
-    heard = recognize(commands, table, model=adapted.model, words=words, jobs=jobs).results
+    commands, words = samples / "commands", samples / "words.txt"
+    heard = recognize(commands, table, model=adapted.model, words=words, overwrite=overwrite, jobs=jobs).results
     right = sum(found.text == said.audio.with_suffix(".txt").read_text("utf-8").strip() for said, found in heard)
     return (
         DemoStep(
@@ -60,10 +68,11 @@ def demo(output: PathLike = "fewvox-demo", *, jobs: Jobs = None) -> tuple[DemoSt
     )
 
 
-def _copy_samples(folder: Path) -> None:
+def _copy_samples(folder: Path, overwrite: bool) -> None:
     copies = {folder / path.relative_to(SAMPLES): path.read_bytes() for path in walk(SAMPLES)}
-    if any(not path.is_file() or copies.get(path) != path.read_bytes() for path in walk(folder)):
+    if any(path not in copies for path in walk(folder)):
         raise InputError(f"{folder} holds files that are not the demo's. Give the demo another folder.")
-    for path, data in copies.items():
-        with replacing(path) as draft:
-            draft.write_bytes(data)
+    missing = {path: data for path, data in copies.items() if not path.is_file() or path.read_bytes() != data}
+    outputs.check(missing, overwrite=overwrite)
+    for path, data in missing.items():
+        outputs.write(path, data, overwrite=overwrite, precious=True)

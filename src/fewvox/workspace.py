@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fewvox.errors import SetupError
-from fewvox.files import is_full_disk
+from fewvox.files import TEMPORARY, is_full_disk
 from fewvox.parallel import Jobs, workers
 
 
@@ -21,9 +21,11 @@ def workspace(jobs: Jobs = None) -> Iterator[tuple[Executor, Path]]:
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A folder under TMPDIR, which a cluster's workers must share."""
+    folder = None
     try:
-        with tempfile.TemporaryDirectory(prefix="fewvox-", ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
+        with tempfile.TemporaryDirectory(prefix="fewvox-", ignore_cleanup_errors=True) as name:
+            TEMPORARY.add(folder := Path(name))
+            yield folder
     except OSError as error:
         if not is_full_disk(error):
             raise
@@ -31,3 +33,5 @@ def scratch_folder() -> Iterator[Path]:
             f"The disk is full. fewvox keeps up to 300 MB for each hour of speech in {tempfile.gettempdir()}. Make "
             "room there, or set TMPDIR to a folder on another disk."
         ) from error
+    finally:
+        TEMPORARY.discard(folder)

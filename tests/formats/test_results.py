@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import fewvox
 from fewvox.formats.results import match_paths, read_results, write_results
 
 
@@ -34,3 +35,11 @@ def test_text_round_trips(tmp_path_factory, texts):
 )
 def test_paths_match_from_their_ends(hypotheses, references, matches):
     assert match_paths(hypotheses, references) == matches
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-ka", "@home", '"=1+1"', "'=1", "\uff1d1"])
+def test_a_formula_stays_text_and_is_scored(text, tmp_path):
+    write_results([(f"{text}.wav", f"{text} word", 1)], path := tmp_path / "results.tsv")
+    assert path.read_text("utf-8").splitlines()[1] == f"'{text}.wav\t'{text} word\t1.000"
+    (reference := tmp_path / "reference.tsv").write_text(f"path\ttext\nclips/{text}.wav\t{text} word\n", "utf-8")
+    assert fewvox.score(path, reference).errors.percent == 0

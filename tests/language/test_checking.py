@@ -23,10 +23,11 @@ def test_a_corpus_is_summed_up_and_its_faults_named(corpus):
     assert {o.name for o in result.outcomes if o.status == "failed"} == {"t/broken", "t/short", "t/mute"}
 
 
-def test_the_lexicon_is_written_for_use_and_never_over_another(corpus, tmp_path):
+def test_the_lexicon_is_written_for_use_and_never_over_a_corrected_one(corpus, tmp_path):
     check(corpus, lexicon=corpus / "lexicon.txt", ipa=True, write_lexicon=tmp_path / "new.tsv")
     (word,) = Pronouncer.create(lexicon=tmp_path / "new.tsv").transcribe("tap")
     assert word.pronunciations[0].phones == ("t", "a", "p")
+    (tmp_path / "new.tsv").write_text("tap\tt a b\n")
     for path in tmp_path / "new.tsv", corpus / "s/a.lab":
         with pytest.raises(InputError):
             check(corpus, ipa=True, write_lexicon=path)

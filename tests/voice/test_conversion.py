@@ -137,7 +137,7 @@ def test_the_nearest_exemplars_are_those_of_a_full_sort(voice):
     mapping, rows = voice.mapping, np.arange(len(described))
     plain = replace(mapping, exemplars=mapping.exemplars[:0]).predict(described, rows, 16)
     order = np.linalg.norm((plain[:, None] - mapping.exemplars)[..., :24] * np.arange(1, 25) ** 0.5, axis=2).argsort(1)
-    expected = plain + mapping.exemplar_share * (mapping.exemplars[order[:, :20]].mean(1) - plain)
+    expected = plain + mapping.exemplar_share * (mapping.exemplars[order[:, :3]].mean(1) - plain)
     assert (abs(mapping.predict(described, rows, 16) - expected).max(1) < 1e-4).mean() > 0.98  # The rest are ties.
 
 

@@ -20,9 +20,11 @@ def rendered(model):
     return np.stack((model.convert(samples, 16000), VoiceStream(model, 16000).push(samples)))
 
 
-def test_a_model_saved_in_format_1_still_sounds_the_same():
-    expected = np.load(HERE / "format1.npy")
-    assert np.std(rendered(VoiceModel.load(HERE / "format1.fewvox")) - expected) < 0.01 * expected.std()
+@pytest.mark.parametrize("name", ["format1", "format2"])
+def test_a_model_saved_in_any_format_still_sounds_the_same(name):
+    """These files are never made again: they stand for those that users have saved."""
+    expected = np.load(HERE / f"{name}.npy")
+    assert np.std(rendered(VoiceModel.load(HERE / f"{name}.fewvox")) - expected) < 0.01 * expected.std()
 
 
 @pytest.fixture

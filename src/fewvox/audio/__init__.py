@@ -4,7 +4,7 @@ from fewvox.audio.decoders import SUFFIXES, VIDEO_SUFFIXES, AudioInfo
 from fewvox.audio.finding import AudioFile, find_audio
 from fewvox.audio.reading import blocks, probe, read
 from fewvox.audio.samples import Resampler, Stream, from_array, whole_rate
-from fewvox.audio.wav import write, writing
+from fewvox.audio.wav import wav_origin, write, writing
 
 __all__ = [
     "SUFFIXES",
@@ -18,6 +18,7 @@ __all__ = [
     "from_array",
     "probe",
     "read",
+    "wav_origin",
     "whole_rate",
     "write",
     "writing",

@@ -1,34 +1,56 @@
-"""Writing 16-bit WAV, whole or not at all."""
+"""Writing 16-bit WAV, whole or not at all, with a checksum in its software tag."""
 
+import hashlib
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
+from fewvox import outputs
 from fewvox.arrays import Floats
 from fewvox.audio.decoders import BLOCK_FRAMES, Sequential, native
 from fewvox.errors import InputError, OutputError
-from fewvox.files import PathLike, replacing, writing_to
+from fewvox.files import PathLike, writing_to
+
+_HEAD_BYTES = 1024
+# Mono 16-bit samples after one list of tags, which is how this release and 0.1.0 both lay a file out.
+_LAYOUT = re.compile(
+    rb"RIFF.{4}WAVEfmt \x10\0\0\0\x01\0\x01\0.{10}\x10\0LIST.{4}INFO"
+    rb"(?P<software>ISFT.{4}[^\0]*\0+)?(?:ICMT.{4}(?P<comment>[^\0]*)\0+)?data(?P<size>.{4})",
+    re.DOTALL,
+)
 
 
 @contextmanager
-def writing(path: PathLike, rate: int, *, comment: str = "") -> Iterator[Callable[[Floats], None]]:
+def writing(
+    path: PathLike, rate: int, *, comment: str = "", overwrite: bool = False
+) -> Iterator[Callable[[Floats], None]]:
     """Yield a function that appends mono floats to a 16-bit WAV, which appears at `path` if the block succeeds."""
+    folder, written = None if outputs.is_stream(path) else Path(path).parent, hashlib.sha256()
     # Until the sound is whole it is in a file with no name, so that even a kill leaves nothing behind.
-    with writing_to(Path(path)), tempfile.TemporaryFile(dir=Path(path).parent) as nameless:
+    with writing_to(Path(path)), tempfile.TemporaryFile(dir=folder) as nameless:
 
         def append(samples: Floats) -> None:
             if not np.isfinite(samples).all():
                 raise InputError(f"The audio for {path} is not finite, so it was not written.")
-            nameless.write(np.rint(np.clip(samples, -1, 32767 / 32768) * 32768).astype(np.int16).tobytes())
+            data = np.rint(np.clip(samples, -1, 32767 / 32768) * 32768).astype(np.int16).tobytes()
+            nameless.write(data)
+            written.update(data)
 
         yield append
         nameless.seek(0)
+        origin = partial(wav_origin, comment=comment, new_samples=written.digest())
         try:
-            with replacing(path) as draft, Sequential(native(draft), "w", rate, 1, "PCM_16", format="WAV") as file:
+            with (
+                outputs.replacing(path, overwrite=overwrite, origin=origin, sealed=True) as draft,
+                Sequential(native(draft), "w", rate, 1, "PCM_16", format="WAV") as file,
+            ):
+                file.software = outputs.BLANK_SEAL
                 if comment:
                     file.comment = comment
                 while block := nameless.read(2 * BLOCK_FRAMES):
@@ -37,6 +59,23 @@ def writing(path: PathLike, rate: int, *, comment: str = "") -> Iterator[Callabl
             raise OutputError(f"Cannot write {path}. Check that the disk has room.") from error
 
 
-def write(path: PathLike, samples: Floats, rate: int, *, comment: str = "") -> None:
-    with writing(path, rate, comment=comment) as append:
+def write(path: PathLike, samples: Floats, rate: int, *, comment: str = "", overwrite: bool = False) -> None:
+    with writing(path, rate, comment=comment, overwrite=overwrite) as append:
         append(samples)
+
+
+def wav_origin(path: Path, comment: str, new_samples: bytes = b"") -> outputs.Origin:
+    """Only a WAV with this very comment can be ours to replace, so that converted speech never replaces a take.
+
+    new_samples: the SHA-256 of the samples to be written. Only they can prove a file without a checksum unedited.
+    """
+    with path.open("rb") as file:
+        head = _LAYOUT.match(file.read(_HEAD_BYTES))
+        if not head or (head["comment"] or b"") != comment.encode():
+            return "user"
+        if head["software"]:
+            return "unedited" if outputs.seal_holds(path) else "user"
+        if head.end() + int.from_bytes(head["size"], "little") != path.stat().st_size:
+            return "user"
+        file.seek(head.end())
+        return "unedited" if new_samples and hashlib.file_digest(file, "sha256").digest() == new_samples else "unsure"

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import typer
 
 from fewvox import progress
-from fewvox.errors import OutputError
+from fewvox.errors import OutputError, OverwriteError
 from fewvox.outcomes import Outcome, tally
 
 
@@ -74,7 +74,7 @@ def with_report(outcomes: Sequence[Outcome], write: Callable[[], Path]) -> list[
     """Write a report. If that fails, the work that it is about still stands."""
     try:
         say(f"Report: {write()}")
-    except OutputError as error:
+    except (OutputError, OverwriteError) as error:
         return [*outcomes, Outcome("the report", "failed", str(error))]
     return list(outcomes)
 

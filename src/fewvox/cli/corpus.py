@@ -28,6 +28,7 @@ def check(
     write_lexicon: Annotated[
         Path | None, Option("--write-lexicon", "-o", metavar="FILE", help="Write the corpus's lexicon, to correct.")
     ] = None,
+    overwrite: options.Overwrite = False,
     tier: options.Tier = None,
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
@@ -50,6 +51,7 @@ def check(
             tier=tier,
             encoding=encoding,
             write_lexicon=write_lexicon,
+            overwrite=overwrite,
             jobs=jobs,
         )
     if as_json:

@@ -4,13 +4,13 @@ import gc
 import io
 import logging
 import os
-import signal
 import sys
 
 import typer
 
 from fewvox.cli import align, corpus, overview, recognize, record, training, voice
 from fewvox.cli.console import LogHandler, say
+from fewvox.cli.interrupts import prompt_stop
 from fewvox.errors import FewvoxError
 
 app = typer.Typer(
@@ -37,10 +37,9 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     logging.getLogger("fewvox").handlers = [LogHandler()]
     logging.getLogger("fewvox").setLevel(logging.INFO)
-    # Being told to stop unwinds like Ctrl-C, so that scratch and half-written files are removed.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app()
+        with prompt_stop():
+            app()
     except FewvoxError as error:
         say(f"error: {error}")
         sys.exit(2)

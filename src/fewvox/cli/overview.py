@@ -16,13 +16,14 @@ app = typer.Typer()
 @app.command()
 def demo(
     out: Annotated[Path, Argument(metavar="OUT", help="The folder to write to.")] = Path("fewvox-demo"),
+    overwrite: options.Overwrite = False,
     jobs: options.Jobs = None,
 ) -> None:
     """Try everything on a few synthetic recordings, offline."""
     from fewvox import walkthrough
 
     with progress_bars():
-        steps = walkthrough.demo(out, jobs=jobs)
+        steps = walkthrough.demo(out, overwrite=overwrite, jobs=jobs)
     print("The samples are synthetic speech. To repeat a step on your own files, change the paths in its command.")
     for step in steps:
         print(f"\n{step.result}\n  {shlex.join(['fewvox', *map(str, step.command)])}")

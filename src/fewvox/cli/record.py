@@ -22,30 +22,32 @@ def record(
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where this speaker's recordings go.")],
     device: Annotated[str | None, Option(metavar="NAME", help="The microphone's number, or part of its name.")] = None,
+    overwrite: options.Overwrite = False,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Record sentences for 'voice train' or 'adapt'. Run it again to go on where you stopped."""
     from fewvox.devices import microphone_rate
     from fewvox.voice.recording import read_prompts
 
-    listed = read_prompts(prompts, output, encoding=encoding)
+    listed = read_prompts(prompts, output, encoding=encoding, overwrite=overwrite)
     microphone_rate(device)  # A missing microphone should fail before the first prompt.
     output.mkdir(parents=True, exist_ok=True)
+    recorded = {prompt.path for prompt in listed if prompt.recorded}
     try:
         for number, prompt in enumerate(listed, 1):
             if not prompt.recorded:
                 say(f"\n[{number}/{len(listed)}]  {prompt.text}\n")
                 if _ask("Enter: record, s: skip", "s") == "":
-                    _record(prompt, device)
+                    _record(prompt, device, overwrite, recorded)
     except (KeyboardInterrupt, EOFError):
         say("")
-    count = sum(prompt.path.exists() for prompt in listed)
+    count = len(recorded)
     rest = "" if count == len(listed) else " Run this again for the rest."
     say(f"{count} of {len(listed)} prompts are recorded in {output}.{rest}")
     raise typer.Exit(0 if count == len(listed) else 1 if count else 2)
 
 
-def _record(prompt: "Prompt", device: str | None) -> None:
+def _record(prompt: "Prompt", device: str | None, overwrite: bool, recorded: set[Path]) -> None:
     """Take after take, until one is kept or the prompt is skipped. Each is saved at once, so quitting loses none."""
     from fewvox.voice.recording import record_take, save_take
 
@@ -58,7 +60,8 @@ def _record(prompt: "Prompt", device: str | None) -> None:
             if _ask("Enter: try again, s: skip", "s") == "s":
                 return
             continue
-        save_take(prompt, take)
+        save_take(prompt, take, overwrite=overwrite)
+        recorded.add(prompt.path)
         if _ask(f"Saved {len(take.samples) / take.rate:.1f} s. Enter: next, r: retake", "r") == "":
             return
 

@@ -35,13 +35,18 @@ def train(
     ] = None,
     unpaired: Annotated[bool, Option("--unpaired", help="The two speakers said different things.")] = False,
     report: Annotated[bool, Option("--report", help="Also write MODEL.html, with sounds to compare.")] = False,
+    overwrite: options.Overwrite = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
     """Learn a voice from a few sentences. Get the target speaker's consent first."""
+    from fewvox import outputs
+    from fewvox.report.page import page_origin
     from fewvox.voice.training import train_voice
 
+    page = f"{output}.html"
+    outputs.check([page] if report else [], overwrite=overwrite, origin=page_origin)
     with progress_bars():
         training = train_voice(
             source,
@@ -52,13 +57,14 @@ def train(
             unpaired=unpaired,
             examples=3 if report else 0,
             seed=seed,
+            overwrite=overwrite,
             jobs=jobs,
         )
     outcomes = list(training.outcomes)
     if report:
         from fewvox.report.voice import write_voice_report
 
-        outcomes = with_report(outcomes, lambda: write_voice_report(training, f"{output}.html"))
+        outcomes = with_report(outcomes, lambda: write_voice_report(training, page, overwrite=overwrite))
     figures: dict[str, Any] = {
         "source_recordings" if unpaired else "pairs": len(training.pairs),
         "distortion_before": training.distortion_before,
@@ -76,13 +82,14 @@ def convert(
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Recordings, or folders of them.")],
     output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="A folder; for one recording, also a .wav.")],
     pitch: Pitch = 0.0,
+    overwrite: options.Overwrite = False,
     jobs: options.Jobs = None,
 ) -> None:
     """Convert recordings. Each keeps its sample rate and length."""
     from fewvox.voice.conversion import convert_voice
 
     with progress_bars():
-        conversion = convert_voice(model, inputs, output, pitch=pitch, jobs=jobs)
+        conversion = convert_voice(model, inputs, output, pitch=pitch, overwrite=overwrite, jobs=jobs)
     finish(conversion.outcomes)
 
 

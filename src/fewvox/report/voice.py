@@ -11,7 +11,7 @@ from fewvox.report.page import pack_sound, write_page
 from fewvox.voice.training import VoiceTrainingResult
 
 
-def write_voice_report(training: VoiceTrainingResult, path: PathLike) -> Path:
+def write_voice_report(training: VoiceTrainingResult, path: PathLike, *, overwrite: bool = False) -> Path:
     """Write one self-contained page at `path`. It plays the examples that `train_voice(examples=...)` kept."""
     data = {
         "method": training.model.method,
@@ -33,7 +33,7 @@ def write_voice_report(training: VoiceTrainingResult, path: PathLike) -> Path:
             for example in training.examples
         ],
     }
-    write_page(path, "Voice training report", "voice.js", data)
+    write_page(path, "Voice training report", "voice.js", data, overwrite=overwrite)
     return Path(path)
 
 

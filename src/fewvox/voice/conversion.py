@@ -4,11 +4,12 @@ import threading
 from collections.abc import Iterable
 from concurrent.futures import CancelledError, wait
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from fewvox import audio, progress
+from fewvox import audio, outputs, progress
 from fewvox.errors import InputError, OutputError
-from fewvox.files import PathLike, refuse_overwrite
+from fewvox.files import PathLike
 from fewvox.outcomes import Outcome, tally
 from fewvox.parallel import CORES, Jobs, workers
 from fewvox.voice.converter import Converter, check_semitones
@@ -34,18 +35,20 @@ def convert_voice(
     output: PathLike,
     *,
     pitch: float = 0.0,
+    overwrite: bool = False,
     jobs: Jobs = None,
 ) -> VoiceConversionResult:
     """Convert files and folders to `output/<path within the folder>.wav`, each at its own rate and length.
 
     For one file, `output` may be the name of a WAV file instead. For arrays, use `VoiceModel.convert`.
     pitch: semitones to add, after the move to the target's range.
+    overwrite: replace files that are not unedited conversions.
     """
     voice, output, files = as_model(model), Path(output), audio.find_audio(inputs)
     check_semitones(pitch)
     if not files:
         raise InputError("No recordings were given.")
-    if output.suffix.lower() == ".wav" and not output.is_dir():
+    if outputs.is_stream(output) or (output.suffix.lower() == ".wav" and not output.is_dir()):
         if len(files) > 1:
             raise InputError(f"{len(files)} recordings cannot be written to the one file {output}. Give a folder.")
         paths = [output]
@@ -53,7 +56,8 @@ def convert_voice(
         raise InputError(f"The output {output} is a file. Give a folder.")
     else:
         paths = [output / f"{file.name}.wav" for file in files]
-    refuse_overwrite(paths, [file.path for file in files] + ([] if isinstance(model, VoiceModel) else [model]))
+    read = [file.path for file in files] + ([] if isinstance(model, VoiceModel) else [model])
+    outputs.check(paths, read, overwrite=overwrite, origin=partial(audio.wav_origin, comment=COMMENT))
     shares, stopped = [0.0] * len(files), threading.Event()
     threads = CORES if jobs is None else jobs if isinstance(jobs, int) else 1
 
@@ -62,7 +66,7 @@ def convert_voice(
         try:
             info = audio.probe(path)
             converter = Converter(voice.speakers, voice.mapping, info.rate, pitch=pitch)
-            with audio.writing(paths[number], info.rate, comment=COMMENT) as append:
+            with audio.writing(paths[number], info.rate, comment=COMMENT, overwrite=overwrite) as append:
                 for block in converter.run(audio.blocks(path), two_threads=threads > len(files)):
                     if stopped.is_set():
                         raise CancelledError

@@ -1,6 +1,6 @@
 """Trained mappings from described frames to the target's cepstra."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -12,12 +12,13 @@ from fewvox.jit import kernel
 from fewvox.mixture import Mixture
 from fewvox.regression import JointDensity, mix_regressions
 from fewvox.store import Stored
+from fewvox.voice.centroids import KEY_WEIGHTS, centroids_of
 from fewvox.voice.features import ORDER, OUTPUTS, Spans, input_size, mapping_inputs
 
 MAX_COMPONENTS = 256
-MAX_EXEMPLARS = 2048
-NEIGHBOURS = 20
-_KEY_WEIGHTS = np.arange(1, ORDER + 1, dtype=np.float32)  # on squared differences, since c_m varies less as m grows
+_MAX_EXEMPLARS = 2048
+_NEAREST_CENTROIDS = 3  # From 2 to 4, distortion hardly changes.
+_NEAREST_FRAMES = 20
 _MAX_SPANS, _MAX_CONTEXT_FRAMES = 16, FRAME_RATE
 _SANE = (-1e15, 1e15)  # Wide, since a method with no prior may fit huge coefficients.
 
@@ -37,7 +38,7 @@ class Gate:
 
 @dataclass(frozen=True, eq=False)
 class FrameMapping:
-    """A mixture of regressions, then restored variance and detail from the target's real frames.
+    """A mixture of regressions, then restored variance and detail from the target's typical spectra.
 
     All of it works on cepstra less the speaker's mean. The paper's methods have no stretch and no exemplars.
     """
@@ -51,9 +52,11 @@ class FrameMapping:
     stretch: Floats
     """(OUTPUTS, OUTPUTS), applied on the right."""
     exemplars: Floats
-    """Frames of the target: (frames, OUTPUTS)."""
+    """Centroids of the target's frames: (count, OUTPUTS)."""
     exemplar_share: Floats
     """How much of each output comes from the nearest exemplars: (OUTPUTS,)."""
+    real_frames: bool = False
+    """The exemplars are the frames themselves, in order, as in a file of format 1. They are never saved so again."""
 
     @property
     def behind(self) -> int:
@@ -74,19 +77,22 @@ class FrameMapping:
             if len(self.exemplars):
                 keys, lengths = self._keys
                 products = result[:, :ORDER] @ keys
-                _blend(products[: len(rows) - start], lengths, self.exemplars, self.exemplar_share, result)
+                count = min(_NEAREST_FRAMES if self.real_frames else _NEAREST_CENTROIDS, len(self.exemplars))
+                _blend(products[: len(rows) - start], lengths, self.exemplars, count, self.exemplar_share, result)
         return outputs[: len(rows)]
 
     @cached_property
     def _keys(self) -> tuple[Floats, Floats]:
-        keys = self.exemplars[:, :ORDER] * _KEY_WEIGHTS
+        keys = self.exemplars[:, :ORDER] * KEY_WEIGHTS
         return np.ascontiguousarray(keys.T), (keys * self.exemplars[:, :ORDER]).sum(1) / 2
 
     def to_stored(self, prefix: str) -> tuple[dict[str, Any], dict[str, Floats]]:
+        if self.real_frames:
+            return replace(self, exemplars=centroids_of(self.exemplars), real_frames=False).to_stored(prefix)
         names = "centre", "coefficients", "stretch", "exemplars", "exemplar_share"
         arrays = {f"{prefix}.{name}": getattr(self, name) for name in names}
         arrays |= {f"{prefix}.projection": self.gate.projection, **self.gate.mixture.to_arrays(f"{prefix}.gate")}
-        return {"spans": self.spans, "temperature": self.gate.temperature}, arrays
+        return {"spans": self.spans, "temperature": self.gate.temperature, "centroids": True}, arrays
 
     @classmethod
     def from_stored(cls, stored: Stored, prefix: str) -> Self:
@@ -104,11 +110,12 @@ class FrameMapping:
         gate = Gate(projection, mixture, float(settings["temperature"]))
         if len(mixture.weights) > MAX_COMPONENTS or projection.shape[1] > size or not 0.01 <= gate.temperature <= 100:
             raise ValueError("the gate is out of range")
-        if len(exemplars) and not NEIGHBOURS <= len(exemplars) <= MAX_EXEMPLARS:
+        if len(exemplars) > _MAX_EXEMPLARS:
             raise ValueError("the number of exemplars is out of range")
         coefficients = array("coefficients", len(mixture.weights), OUTPUTS, size + 1)
         stretch, share = array("stretch", OUTPUTS, OUTPUTS), array("exemplar_share", OUTPUTS)
-        return cls(spans, array("centre", size), gate, coefficients, stretch, exemplars, share)
+        real_frames = len(exemplars) > 0 and not settings.get("centroids")
+        return cls(spans, array("centre", size), gate, coefficients, stretch, exemplars, share, real_frames)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,26 +147,28 @@ AnyMapping: TypeAlias = FrameMapping | TrajectoryMapping
 
 
 @kernel
-def _blend(products: Floats, half_lengths: Floats, exemplars: Floats, shares: Floats, outputs: Floats) -> None:
-    """Move each output toward the mean of its nearest exemplars, given its inner product with each of them."""
-    distances, nearest = np.zeros(NEIGHBOURS, np.float32), np.zeros(NEIGHBOURS, np.int64)
+def _blend(
+    products: Floats, half_lengths: Floats, exemplars: Floats, count: int, shares: Floats, outputs: Floats
+) -> None:
+    """Move each output toward the mean of its `count` nearest exemplars, given its inner product with each of them."""
+    distances, nearest = np.zeros(count, np.float32), np.zeros(count, np.int64)
     for t in range(len(products)):
         row = products[t]
         # The last frame's neighbours are probably near, and the farthest of them rules out nearly all the rest.
         bound = np.float32(-np.inf if t else np.inf)
-        for k in range(NEIGHBOURS):
+        for k in range(count):
             bound = max(bound, half_lengths[nearest[k]] - row[nearest[k]])
             distances[k] = np.inf
         for e in range(len(row)):
             distance = half_lengths[e] - row[e]
             if distance <= bound and distance < distances[-1]:
-                k = NEIGHBOURS - 1
+                k = count - 1
                 while k and distances[k - 1] > distance:
                     distances[k], nearest[k] = distances[k - 1], nearest[k - 1]
                     k -= 1
                 distances[k], nearest[k] = distance, e
         for d in range(outputs.shape[1]):
             total = np.float32(0)
-            for k in range(NEIGHBOURS):
+            for k in range(count):
                 total += exemplars[nearest[k], d]
-            outputs[t, d] += shares[d] * (total / NEIGHBOURS - outputs[t, d])
+            outputs[t, d] += shares[d] * (total / count - outputs[t, d])

@@ -11,8 +11,9 @@ from fewvox.errors import InputError
 from fewvox.mixture import fit_mixture
 from fewvox.parallel import ordered_map
 from fewvox.regression import Method, Prior, Regression, Strength, fit_hierarchy, fit_regression
+from fewvox.voice.centroids import centroids_of
 from fewvox.voice.features import ORDER, OUTPUTS, Spans
-from fewvox.voice.mappings import MAX_EXEMPLARS, NEIGHBOURS, FrameMapping, Gate
+from fewvox.voice.mappings import FrameMapping, Gate
 from fewvox.voice.pairing import Matches
 from fewvox.voice.priors import best_warp, vocal_tract_prior
 
@@ -68,7 +69,7 @@ def fit_auto(
     There are three levels, each the prior of the next: a warp of the frequency axis, one line, and the components.
     """
     targets = matches.targets - mean
-    kept = np.linspace(0, len(target_frames) - 1, np.clip(len(target_frames), NEIGHBOURS, MAX_EXEMPLARS)).astype(int)
+    centroids = centroids_of(target_frames - mean, settings.seed)
 
     def fit(spans: Spans) -> tuple[FrameMapping, Regression]:
         inputs, centre = _centred(matches.inputs(spans))
@@ -92,8 +93,9 @@ def fit_auto(
         # Predictions vary less than speech does, and most of all on sentences that they were not fitted to.
         ratios = np.minimum(targets.std(0) / (regression.held_out.std(0) + 1e-9), _MOST_STRETCH) ** _VARIANCE_POWER
         stretch = np.eye(OUTPUTS) + (ratios - 1)[:, None] * fading_matrix(*_STRETCH_FADE_HZ)[1:, 1:]
-        parts = regression.coefficients, stretch, target_frames[kept] - mean, np.full(OUTPUTS, _EXEMPLAR_SHARE)
-        return FrameMapping(spans, centre, gate, *(part.astype(np.float32) for part in parts)), regression
+        coefficients, shares = regression.coefficients.astype(np.float32), np.full(OUTPUTS, _EXEMPLAR_SHARE, np.float32)
+        mapping = FrameMapping(spans, centre, gate, coefficients, stretch.astype(np.float32), centroids, shares)
+        return mapping, regression
 
     (mapping, regression), (live, _) = ordered_map(executor, fit, (_FILE_SPANS, _LIVE_SPANS))
     return mapping, live, regression

@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 
 from fewvox import audio, store
 from fewvox.arrays import Floats
+from fewvox.dsp.blocks import FRAME_RATE
 from fewvox.files import PathLike
 from fewvox.parallel import one_blas_thread
+from fewvox.voice.centroids import LEAST_FRAMES
 from fewvox.voice.converter import EDGE_KNOTS, LIVE_AHEAD_FRAMES, Converter, Speakers
 from fewvox.voice.features import OUTPUTS
 from fewvox.voice.mappings import AnyMapping, FrameMapping, TrajectoryMapping
@@ -48,6 +50,7 @@ class VoiceModel:
     def describe(self) -> dict[str, Any]:
         """What `fewvox info` shows."""
         framewise = self.mapping if isinstance(self.mapping, FrameMapping) else None
+        frames = len(framewise.exemplars) if framewise and framewise.real_frames else 0
         mixture = self.mapping.gate.mixture if isinstance(self.mapping, FrameMapping) else self.mapping.density.mixture
         source_hz, target_hz = np.exp(self.speakers.log_pitch[:, 0])
         return {
@@ -60,8 +63,22 @@ class VoiceModel:
             "source_pitch_hz": round(source_hz),
             "target_pitch_hz": round(target_hz),
             "live": self.live_mapping is not None,
-            "stored_target_frames": len(framewise.exemplars) if framewise else 0,
+            "stored_target_frames": frames,
+            "user_data": self._user_data(frames, len(mixture.weights)),
         }
+
+    def _user_data(self, frames: int, components: int) -> str:
+        if frames:
+            return (
+                f"{frames} frames of the target's speech, in order, from which THE SENTENCES CAN BE PLAYED BACK, as in "
+                "every such file from release 0.1.0. Train it again before you share it"
+            )
+        held = "both speakers' pitch ranges and averaged spectra, with which the target's voice can be imitated"
+        if min(self.source_seconds, self.target_seconds) * FRAME_RATE < LEAST_FRAMES * components:
+            return (
+                f"{held}; with so many components for so little speech, some are close to single sounds that were said"
+            )
+        return f"{held}, but no sentences"
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         settings = {name: getattr(self, name) for name in ("method", "paired", "source_seconds", "target_seconds")}

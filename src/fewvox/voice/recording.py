@@ -2,16 +2,17 @@
 
 import unicodedata
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fewvox import audio
+from fewvox import audio, outputs
 from fewvox.arrays import Floats
 from fewvox.devices import BLOCK_SECONDS, Device, open_microphone
 from fewvox.errors import InputError, LimitError
-from fewvox.files import PathLike, read_text, refuse_overwrite, write_text
+from fewvox.files import PathLike, read_text
 
 ENGLISH = "english"
 """The name of the 24 prompts that ship with fewvox."""
@@ -48,10 +49,12 @@ class Take:
     warnings: tuple[str, ...]
 
 
-def read_prompts(prompts: PathLike, folder: PathLike, *, encoding: str = "utf-8") -> tuple[Prompt, ...]:
+def read_prompts(
+    prompts: PathLike, folder: PathLike, *, encoding: str = "utf-8", overwrite: bool = False
+) -> tuple[Prompt, ...]:
     """The lines of a file, or of the list named "english", with their places in `folder`.
 
-    Refuses a folder in which saving a take would replace a recording of anything else.
+    Refuses a folder in which saving a take would replace a recording of anything else, unless `overwrite`.
     """
     if prompts == ENGLISH and not Path(prompts).is_file():
         prompts, encoding = Path(__file__).with_name("prompts-english.txt"), "utf-8"
@@ -63,12 +66,21 @@ def read_prompts(prompts: PathLike, folder: PathLike, *, encoding: str = "utf-8"
     if Path(folder).is_file():
         raise InputError(f"The output {folder} is a file. Give a folder.")
     paths = [Path(folder, f"{number:04}.wav") for number in range(1, len(texts) + 1)]
-    refuse_overwrite((path.with_suffix(".txt") for path in paths), [prompts])
+    listed = []
     for text, path in zip(texts, paths, strict=True):
         transcript = path.with_suffix(".txt")
-        if _tidy(read_text(transcript)) != text if transcript.exists() else path.exists():
-            raise InputError(f"{path.with_suffix('')} belongs to another list of prompts. Record into a new folder.")
-    return tuple(Prompt(text, path, path.exists()) for text, path in zip(texts, paths, strict=True))
+        foreign = not _says(transcript, text) if _holds_data(transcript) else _holds_data(path)
+        if foreign and not overwrite:
+            raise InputError(
+                f"{transcript if transcript.exists() else path} belongs to another list of prompts. Record into a new "
+                "folder, or pass `overwrite=True`."
+            )
+        listed.append(Prompt(text, path, _holds_data(path) and not foreign))
+    wanted = [
+        path for prompt in listed if not prompt.recorded for path in (prompt.path, prompt.path.with_suffix(".txt"))
+    ]
+    outputs.check(wanted, [prompts], overwrite=True)
+    return tuple(listed)
 
 
 def record_take(device: Device = None) -> Take:
@@ -103,12 +115,25 @@ def record_take(device: Device = None) -> Take:
     return Take(samples, microphone.rate, tuple(message for message, found in faults.items() if found))
 
 
-def save_take(prompt: Prompt, take: Take) -> None:
-    """Write the text and then the WAV, so that no recording is ever left without its text."""
+def save_take(prompt: Prompt, take: Take, *, overwrite: bool = False) -> None:
+    """Write the text and then the WAV, so that no recording is ever left without its text.
+
+    An unedited earlier take of the same prompt is replaced; any other file only if `overwrite`.
+    """
     if not len(take.samples):
         raise InputError("This take has no speech. Record it again.")
-    write_text(prompt.path.with_suffix(".txt"), prompt.text + "\n")
-    audio.write(prompt.path, take.samples, take.rate)
+    outputs.check([prompt.path], overwrite=overwrite, origin=partial(audio.wav_origin, comment=""))
+    if not _says(transcript := prompt.path.with_suffix(".txt"), prompt.text):
+        outputs.write(transcript, prompt.text + "\n", overwrite=overwrite, precious=True)
+    audio.write(prompt.path, take.samples, take.rate, overwrite=overwrite)
+
+
+def _holds_data(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def _says(transcript: Path, text: str) -> bool:
+    return transcript.is_file() and _tidy(read_text(transcript)) == text
 
 
 def _tidy(text: str) -> str:

@@ -2,14 +2,16 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from fewvox import outputs, store
 from fewvox.arrays import Floats
 from fewvox.dsp.cepstrum import DECIBELS
 from fewvox.errors import InputError, LimitError
-from fewvox.files import PathLike, refuse_overwrite
+from fewvox.files import PathLike
 from fewvox.outcomes import Outcome, tally
 from fewvox.parallel import Jobs, workers
 from fewvox.regression import Prior, Strength
@@ -79,6 +81,7 @@ def train_voice(
     examples: int = 0,
     rate: float | None = None,
     seed: int = 0,
+    overwrite: bool = False,
     jobs: Jobs = None,
 ) -> VoiceTrainingResult:
     """Learn to turn the source speaker's voice into the target's, and save the model at `output` if that is given.
@@ -87,6 +90,7 @@ def train_voice(
     unpaired: the speakers said different things.
     prior, strength: your own prior and λ for a Bayesian method. docs/voice.md gives the shapes.
     examples: how many recordings to convert for a report.
+    overwrite: replace a file at `output` that is not a fewvox model.
     """
     if method not in VOICE_METHODS:
         raise InputError(f"Unknown method '{method}'. Choose from {', '.join(VOICE_METHODS)}.")
@@ -100,7 +104,8 @@ def train_voice(
         raise InputError("jdgmm needs paired sentences. Choose another method for `unpaired=True`.")
     sources, targets = list_recordings(source, rate, "source"), list_recordings(target, rate, "target")
     if output is not None:
-        refuse_overwrite([output], [r.content for r in sources + targets if isinstance(r.content, Path)])
+        inputs = [r.content for r in sources + targets if isinstance(r.content, Path)]
+        outputs.check([output], inputs, overwrite=overwrite, origin=store.model_origin)
     settings = Settings(components, prior, strength, seed)
     with workers(jobs) as executor:
         if unpaired:
@@ -112,7 +117,7 @@ def train_voice(
         model, matches, held_out, strengths = fit_voice(data, method, settings, executor)
         shown = _examples(data, model, examples, settings, executor)
     if output is not None:
-        model.save(output)
+        outputs.deliver(output, partial(model.save, overwrite=overwrite))
     before, after = (
         DECIBELS * np.linalg.norm((cepstra - matches.targets)[:, :ORDER], axis=1)
         for cepstra in (matches.sources, held_out)
@@ -129,7 +134,7 @@ def train_voice(
 def _examples(
     data: TrainingSet, model: VoiceModel, count: int, settings: Settings, executor: Executor
 ) -> tuple[VoiceExample, ...]:
-    """Convert the last few recordings, with a second model that lacks them: the first holds the target's own frames."""
+    """Convert the last few recordings, with a second model that lacks them: the first was fitted to them."""
     available = min(len(data.sources), len(data.targets))
     count = min(count, max(1, available // 3))
     if count < 1:

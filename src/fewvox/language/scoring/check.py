@@ -7,9 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from fewvox import audio, progress
+from fewvox import audio, files, outputs, progress
 from fewvox.errors import InputError
-from fewvox.files import PathLike, refuse_overwrite
+from fewvox.files import PathLike
 from fewvox.formats.corpus import read_corpus
 from fewvox.formats.records import Utterance
 from fewvox.language.rare_phones import RARE_BELOW
@@ -71,19 +71,20 @@ def check(
     tier: str | Sequence[str] | None = None,
     encoding: str = "utf-8",
     write_lexicon: PathLike | None = None,
+    overwrite: bool = False,
     jobs: Jobs = None,
     **sources: Unpack[Sources],
 ) -> CheckResult:
     """Read and pronounce a corpus as `align` would, decoding all of its speech.
 
-    write_lexicon: a new file for the pronunciations that `align` would use, with the unknown words to fill in.
+    write_lexicon: a file for the pronunciations that `align` would use, with the unknown words to fill in.
+    overwrite: replace that file even if it holds corrections.
     """
     pronouncer = choose(model, encoding, sources, required=False)
     found = read_corpus(corpus, tier=tier, encoding=encoding, ignore=[*files_of(sources), write_lexicon])
     if write_lexicon is not None:
-        refuse_overwrite([write_lexicon], [*found.files, *files_of(sources)])
-        if Path(write_lexicon).is_file():
-            raise InputError(f"{write_lexicon} exists, and may hold corrections. Remove it, or choose another path.")
+        remembered = [model] if isinstance(model, str | Path) else []
+        outputs.check([write_lexicon], [*found.files, *files_of(sources), *remembered], overwrite=overwrite)
     batches = [found.utterances[at : at + _BATCH_FILES] for at in range(0, len(found.utterances), _BATCH_FILES)]
     outcomes, usable, seconds = list(found.problems), [], 0.0
     counts: Counter[Word] = Counter()
@@ -98,7 +99,9 @@ def check(
                 seconds += length
                 counts.update(word for word in words if not word.noise)
     if write_lexicon is not None and usable:
-        lexicons.write_lexicon(write_lexicon, counts)
+        with outputs.replacing(write_lexicon, overwrite=overwrite) as draft, files.drafting(draft) as plain:
+            lexicons.write_lexicon(plain, counts)
+            draft.write_bytes(plain.read_bytes())
     known = {word: count for word, count in counts.items() if word.pronunciations}
     unknown = {word: count for word, count in counts.items() if pronouncer and not word.pronunciations}
     spellings = {word_key(word.label): word.label for word in reversed(unknown)}
