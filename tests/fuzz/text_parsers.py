@@ -1,11 +1,14 @@
-"""Fuzz one of the text parsers by hand: `python tests/fuzz/text_parsers.py lexicon 600`.
+"""Fuzz one of the text parsers by hand: `python -m tests.fuzz.text_parsers lexicon 600`.
 
 A parser may return a result or raise InputError. Anything else is a fault, and Hypothesis prints its smallest case.
 """
 
 import argparse
+import io
 import json
+import logging
 import time
+import zipfile
 from contextlib import suppress
 
 import numpy as np
@@ -19,10 +22,14 @@ from fewvox.text.grammars.network import word_list
 from fewvox.text.ipa import normalise_phone, phone_features, split_ipa
 from fewvox.text.language_model import text_ngrams
 from fewvox.text.pronunciation import Pronouncer
+from fewvox.text.pronunciation.epitran import EpitranMap, parse_rewrites
 from fewvox.text.pronunciation.lexicon import parse_lexicon
-from fewvox.text.pronunciation.rules import parse_rules
+from fewvox.text.pronunciation.rule_tables import parse_rules
+from fewvox.text.spreadsheets import sheet_as_text
+from tests.text.workbooks import ODS, XLSX
 
 KEYWORDS = r"sil word ipa 0.5 1e999 nan -99 AH0 <s> </s> <NULL> <VOID> public import \end\ \2-grams: ;;;"
+KEYWORDS += " NULL ::v:: -> 99999999"
 PIECES = [
     *" \t\n\0\x0b\x1c\x85\u00a0\u200d\u0301\u0361\u0327,;:#\"'’/\\|*+=-_.()[]<>{}012aceʃʰˈ˥AжΣ中",
     *KEYWORDS.split(),
@@ -78,7 +85,27 @@ def use_settings(text):
         Pronouncer.from_settings(json.loads(text)).transcribe(PROBE)
 
 
-LEXICON = "cat\tk æ t\ncat(2)\t0.5\tk' a:\nl'\tl\neau\t/o/\n<unk>\tspn\n"
+def use_workbook(members, changed, text):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
+        for name, content in (members | {changed: text}).items():
+            book.writestr(name, content.encode(errors="replace"))
+    parse_lexicon(sheet_as_text(file, 10_000))
+
+
+def use_rewrites(text):
+    rewrites = parse_rewrites(text)
+    use_pronouncer(Pronouncer(rules=EpitranMap({"c": "kə", "a": "a", "t": "t"}, rewrites[:1], rewrites[1:])))
+
+
+def use_rules(text):
+    use_pronouncer(Pronouncer(rules=parse_rules(text)))
+
+
+SHEET = "xl/worksheets/sheet1.xml"
+EPITRAN = "Orth,Phon\nc,kə\na,a\nt,t͡s\nch,ː\nl',l˥\ne,<ons>e\nu,\n"
+PROFILE = "Grapheme\tIPA\n^c\tk\nc\ts|z\nC\tq\na\tá/a\nt$\tt s\nh\tʰ\n-\tNULL\nl\tl\ne\te\n"
+REWRITES = "::v:: = a|ə\n% note\nc -> t / # _ (::v::)\nə -> 0 / _ a{1,}\n(?P<sw1>a)(?P<sw2>t) -> 0 / _ #\n"
+LEXICON = "cat\tk æ t\ncat(2)\t0.5\tk' a:\nl'\tl\neau\t/o/\n<unk>\tspn\nça\ts a ː|s (ə) a\n"
 RULES = "letters,ipa,left,right\na,a,,\nc,s,#,[ae]|i\nc,k,,\nt,t s,,\nch,-,,\n"
 ARPA = (
     "\\data\\\nngram 1=4\nngram 2=2\nngram 3=1\n\\1-grams:\n-99 <s> -1\n-1 </s>\n-1 a 0.2\n-1 b\n"
@@ -91,7 +118,12 @@ PARSERS = {
     "ipa": ("ˈt͡ʃaːi̯.ⁿda˥ k'ẽ", use_ipa),
     "jsgf": (JSGF, lambda text: use_network(grammar_network(text))),
     "lexicon": (LEXICON, lambda text: use_pronouncer(Pronouncer(parse_lexicon(text)))),
-    "rules": (RULES, lambda text: use_pronouncer(Pronouncer(rules=parse_rules(text)))),
+    "epitran": (EPITRAN, use_rules),
+    "ods": (ODS["content.xml"], lambda text: use_workbook(ODS, "content.xml", text)),
+    "profile": (PROFILE, use_rules),
+    "rewrites": (REWRITES, use_rewrites),
+    "rules": (RULES, use_rules),
+    "xlsx": (XLSX[SHEET], lambda text: use_workbook(XLSX, SHEET, text)),
     "sentences": ("a b a\nb, A.\n", lambda text: use_ngrams(text_ngrams(text))),
     "settings": (STORED, use_settings),
     "transcript": (PROBE, lambda text: use_pronouncer(Pronouncer(ipa=len(text) % 2 == 0, language="fr"), text)),
@@ -125,4 +157,5 @@ if __name__ == "__main__":
     parser.add_argument("parser", choices=PARSERS)
     parser.add_argument("seconds", type=float, help="CPU seconds")
     arguments = parser.parse_args()
+    logging.disable()
     fuzz(arguments.parser, arguments.seconds)

@@ -169,3 +169,33 @@ def test_damaged_and_oversized_gzip(tmp_path, monkeypatch):
     (tmp_path / "lm").write_bytes(gzip.compress(b"a " * 1000))
     with pytest.raises(LimitError, match="unpacked"):
         read_ngrams(tmp_path / "lm")
+
+
+def test_irstlms_own_format_is_refused():
+    with pytest.raises(InputError, match="iARPA"):
+        parse_arpa("iARPA\n" + SMALL)
+
+
+PRUNED = (
+    "\\data\\\nngram 1=4\nngram 2=1\nngram 3=1\nngram 4=1\n"
+    "\\1-grams:\n-99 <s> -0.1\n-1 </s>\n-0.5 a -0.2\n-0.7 b -0.3\n"
+    "\\2-grams:\n-0.4 <s> a -0.05\n\\3-grams:\n-0.15 a b a -0.6\n\\4-grams:\n-0.01 b b a b\n\\end\\\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "log10"),
+    [
+        ("a b a", -0.4 + (-0.05 - 0.2 - 0.7) - 0.15 + (-0.6 - 0.2 - 1)),
+        ("b b a b", (-0.1 - 0.7) + (-0.3 - 0.7) + (-0.3 - 0.5) - 0.01 + (-0.3 - 1)),
+    ],
+)
+def test_an_ngram_may_lack_its_history(sentence, log10):
+    assert parse_arpa(PRUNED).log_probability(sentence) == pytest.approx(log10 * math.log(10))
+
+
+@pytest.mark.parametrize("never", ["-99", "-98.9999"])
+def test_sentences_can_end_although_the_model_gives_that_no_chance(never):
+    model = parse_arpa(PRUNED.replace("-1 </s>", f"{never} </s>"))
+    assert model.log_probability("a") == pytest.approx((-0.4 - 0.05 - 0.2 + float(never)) * math.log(10))
+    assert model.network().final_log_weight.max() == 0

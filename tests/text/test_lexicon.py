@@ -98,9 +98,9 @@ def test_a_written_lexicon_reads_back(tmp_path_factory, entries):
     assert ";;; zzz\t\n" in path.read_text("utf-8")
 
 
-@pytest.mark.parametrize("text", ["a\t" + "ka" * 10_000, "".join(f"a\t{'k ' * n}a\n" for n in range(1, 80))], ids=len)
+@pytest.mark.parametrize("text", ["a\t" + "ka" * 10_000, "".join(f"a\t{'k ' * n}a\n" for n in range(1, 99))], ids=len)
 def test_long_lines_and_crowds_of_variants_are_refused(text):
-    with pytest.raises(LimitError):
+    with pytest.raises(InputError, match="over the limit"):
         parse_lexicon(text)
 
 

@@ -12,7 +12,7 @@ from fewvox.text.ipa import phone_features
 from fewvox.text.pronunciation import Pronouncer, Word
 from fewvox.text.pronunciation.espeak import speak
 from fewvox.text.pronunciation.lexicon import parse_lexicon
-from fewvox.text.pronunciation.rules import parse_rules
+from fewvox.text.pronunciation.rule_tables import parse_rules
 
 
 def variants(pronouncer, text):

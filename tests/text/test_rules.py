@@ -1,7 +1,7 @@
 import pytest
 
 from fewvox.errors import InputError, LimitError
-from fewvox.text.pronunciation.rules import parse_rules
+from fewvox.text.pronunciation.rule_tables import parse_rules
 
 TABLE = """letters,phones,left,right
 a,a,,

@@ -1,4 +1,4 @@
-"""Choosing where pronunciations come from, alike in every function."""
+"""The keywords that say where pronunciations come from, which every function for a language takes."""
 
 from typing import TYPE_CHECKING, TypedDict
 
@@ -25,7 +25,7 @@ class Sources(TypedDict, total=False):
 
 
 def choose(model: "ModelLike | None", encoding: str, sources: Sources, *, required: bool = True) -> Pronouncer:
-    """The sources given now, laid over those that `model` remembers."""
+    """A pronouncer that tries the `sources` given, and then those that `model` remembers."""
     pronouncer = Pronouncer.create(**sources, encoding=encoding)
     if model is not None:
         from fewvox.language.acoustic.model import (

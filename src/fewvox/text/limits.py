@@ -1,4 +1,4 @@
-"""Limits on text inputs, set well above real use, and the reader that applies the first of them."""
+"""Limits on text inputs, set well above real use, and reading a text file within a limit."""
 
 import unicodedata
 from pathlib import Path
@@ -18,6 +18,10 @@ MAX_LEXICON_ENTRIES = 1_000_000
 MAX_RULES_BYTES = 2**20
 MAX_RULES = 10_000
 MAX_CONTEXTS = 500
+MAX_REWRITE_CHARACTERS = 500_000
+MAX_UNPACKED_BYTES = 256 * 2**20
+MAX_SHEET_ROWS = 2**20
+MAX_SHEET_COLUMNS = 256
 MAX_WORD_LIST_BYTES = 16 * 2**20
 MAX_WORD_LIST_ENTRIES = 50_000
 MAX_ENTRY_CHARACTERS = 1000
@@ -47,7 +51,7 @@ def read_limited(path: PathLike, max_bytes: int, encoding: str) -> str:
 
 
 def composed(text: str, where: object = "The text") -> str:
-    """The text in NFC, whose time grows with the square of the number of marks on a letter."""
+    """The text in NFC. A long run of marks is refused, since normalising it takes quadratic time."""
     if len(text) > MAX_MARKS_ON_A_LETTER and not text.isascii() and (run := _TOO_MANY_MARKS.search(text)):
         check_limit(len(run[0]), MAX_MARKS_ON_A_LETTER, "marks on one letter", where)
     return unicodedata.normalize("NFC", text)

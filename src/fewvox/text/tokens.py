@@ -1,7 +1,7 @@
-"""The one tokeniser, and the key by which words compare."""
+"""Splitting text into words, and the form in which words are compared."""
 
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import regex
 
@@ -21,13 +21,28 @@ _FOLDS = str.maketrans(dict.fromkeys(APOSTROPHES, "'") | {"‐": "-", "‑": "-"
 # How much punctuation at a word's edge may turn out to be part of its spelling.
 _MAX_EDGE = 2
 
+DOTLESS_LANGUAGES = ("tr", "az")
 
-def word_key(word: str) -> str:
-    """What two spellings of one word share: no case, one Unicode form, one apostrophe and no invisible characters."""
-    if word.isascii():
+
+def word_key(word: str, *, dotless: bool = False) -> str:
+    """The form in which words are compared: lower case, NFC, one kind of apostrophe and no invisible characters.
+
+    dotless: the lower case of I is ı, as in Turkish.
+    """
+    if word.isascii() and not dotless:
         return word.lower().replace("`", "'")
-    folded = unicodedata.normalize("NFKC", _INVISIBLE.sub("", word).translate(_FOLDS)).lower()
-    return unicodedata.normalize("NFC", folded.replace("ς", "σ").replace("i\u0307", "i"))
+    folded = lower_case(unicodedata.normalize("NFKC", _INVISIBLE.sub("", word).translate(_FOLDS)), dotless=dotless)
+    return unicodedata.normalize("NFC", folded.replace("ς", "σ"))
+
+
+def lower_case(word: str, *, dotless: bool = False) -> str:
+    """dotless: the lower case of I is ı, as in Turkish. That of İ is always i."""
+    return (unicodedata.normalize("NFC", word).replace("I", "ı") if dotless else word).lower().replace("i\u0307", "i")
+
+
+def spelled_dotless(words: Collection[str]) -> bool:
+    """Whether these words are of a language that tells ı from i. A few Turkish names in another do not count."""
+    return 10 * sum("ı" in word or "İ" in word for word in words) > len(words)
 
 
 def is_noise(word: str) -> bool:

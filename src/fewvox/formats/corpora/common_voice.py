@@ -8,9 +8,6 @@ from fewvox.formats.records import Corpus, Utterance
 from fewvox.formats.tables import read_table
 from fewvox.outcomes import Outcome
 
-# The tables of spontaneous speech have other names for the same columns.
-_SYNONYMS = {"audio_file": "path", "transcription": "sentence"}
-
 
 def find_table(folder: Path) -> Path | None:
     """The table of a release: `validated.tsv` for read speech, or `ss-corpus-LANGUAGE.tsv` for spontaneous speech."""
@@ -24,7 +21,7 @@ def find_table(folder: Path) -> Path | None:
 def read_common_voice(table: Path, encoding: str = "utf-8", *, need_text: bool = True) -> Corpus:
     """The clips that `table` lists, in its order."""
     utterances: dict[str, Utterance] = {}
-    rows, problems = read_table(table, ("path", "sentence") if need_text else ("path",), encoding, _SYNONYMS)
+    rows, problems = read_table(table, ("path", "sentence") if need_text else ("path",), encoding)
     folder = "audios" if (table.parent / "audios").is_dir() and not (table.parent / "clips").is_dir() else "clips"
     for line, row in rows:
         cell, text = row["path"].replace("\\", "/"), row.get("sentence", "")

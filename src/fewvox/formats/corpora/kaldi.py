@@ -9,8 +9,8 @@ from fewvox.errors import InputError
 from fewvox.files import read_text
 from fewvox.formats.names import is_inside
 from fewvox.formats.records import MAX_SECONDS, Corpus, Utterance
-from fewvox.formats.tables import lines_of
 from fewvox.outcomes import Outcome
+from fewvox.text.tables import lines_of
 
 RECORDINGS = "wav.scp"
 _FILES = RECORDINGS, "text", "utt2spk", "segments"

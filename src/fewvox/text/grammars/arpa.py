@@ -10,10 +10,12 @@ import numpy as np
 
 from fewvox.arrays import Bools, Floats, Ints
 from fewvox.errors import InputError
-from fewvox.text.grammars.ngram import NgramModel, find_keys
+from fewvox.text.grammars.ngram import END, NgramModel, find_keys
 from fewvox.text.limits import MAX_NGRAM_ORDER, MAX_NGRAMS, check_limit
 
 _DATA = re.compile(r"^[ \t]*\\data\\[ \t]*$", re.MULTILINE)
+# The first line of the files that IRSTLM lays out like ARPA, but fills with other numbers.
+_IRSTLM = re.compile(r"\s*([iq]ARPA)\b")
 _COUNT = re.compile(rb"ngram\s+(\d{1,9})\s*=\s*(\d{1,18})")
 _HEADING = re.compile(rb"\n[ \t]*\\(?:(\d{1,9})-grams:|end\\)[ \t]*(?=\n)")
 # By custom, this log probability or less means never.
@@ -72,6 +74,9 @@ class _Reader:
                 self.index.setdefault(token, len(self.index))
         words = np.fromiter(map(self.index.get, tokens, repeat(-1)), np.int32, len(tokens)).reshape(-1, order)
         self.require(words.min(axis=1) >= 0, lines, "a word is not among the 1-grams")
+        # Sphinx's models give the end of a sentence -99 and still end their sentences.
+        ends = (words[:, -1] == self.index.get(END.encode(), -1)) & np.isinf(log_probability)
+        log_probability[ends] = _NEVER * math.log(10)
         return _Rows(lines, words, log_probability, log_backoff)
 
     def section(self, body: bytes, line: int, order: int, declared: int) -> _Rows:
@@ -103,9 +108,14 @@ def _chunks(body: bytes) -> Iterator[bytes]:
 
 
 def parse_arpa(text: str, name: object = "The language model") -> NgramModel:
-    """Read from the line `\\data\\` to the line `\\end\\`. Back-offs may be missing or positive."""
+    """Read from the line `\\data\\` to the line `\\end\\`. Histories and back-offs may be missing."""
     if not (opening := _DATA.search(text)):
         raise InputError(f"{name} is not an ARPA model: it has no line '\\data\\'.")
+    if kind := _IRSTLM.match(text):
+        raise InputError(
+            f"{name} is in IRSTLM's {kind[1]} format, whose scores are not those of ARPA. Convert it with IRSTLM's "
+            "compile-lm."
+        )
     reader = _Reader(name)
     # Bytes split at ASCII white space only, so a word may hold any other space.
     data = text[opening.end() :].encode(errors="replace") + b"\n"
@@ -127,20 +137,48 @@ def parse_arpa(text: str, name: object = "The language model") -> NgramModel:
     ):
         raise InputError(f"{name} needs a line 'ngram N=COUNT' and a section '\\N-grams:' for each order from 1 up.")
 
-    keys, log_probabilities, log_backoffs, ends = np.array([-1]), [np.zeros(1)], [np.zeros(1)], []
+    sections = []
     for order, heading, following in zip(orders, headings, headings[1:], strict=False):
         line = 1 + text.count("\n", 0, opening.end()) + data.count(b"\n", 0, heading.end())
-        rows = reader.section(data[heading.end() : following.start() + 1], line, order, declared.get(order, 0))
+        sections.append(
+            reader.section(data[heading.end() : following.start() + 1], line, order, declared.get(order, 0))
+        )
+    if model := _model(reader, sections):
+        return model
+    for order in range(len(sections) - 1, 1, -1):
+        sections[order - 1] = _with_histories(sections[order - 1], sections[order])
+        check_limit(sum(len(rows.line) for rows in sections), MAX_NGRAMS, "n-grams", name)
+    model = _model(reader, sections)
+    assert model
+    model.fill_by_backing_off()
+    return model
+
+
+def _model(reader: _Reader, sections: list[_Rows]) -> NgramModel | None:
+    """The trie of these n-grams, or None if the history of one is not among the shorter n-grams."""
+    keys, log_probabilities, log_backoffs, ends = np.array([-1]), [np.zeros(1)], [np.zeros(1)], []
+    for rows in sections:
         size, history = len(reader.index), np.zeros(len(rows.line), np.int64)
         for column in rows.words.T[:-1]:
             history, found = find_keys(keys, history * size + column)
-            reader.require(found, rows.line, "the n-gram's history is not among the shorter n-grams")
+            if not found.all():
+                return None
         new = history * size + rows.words[:, -1]
         by_key = np.argsort(new, kind="stable")
         reader.require(np.diff(new[by_key]) > 0, rows.line[by_key][1:], "the n-gram is there twice")
         keys = np.append(keys, new[by_key])
         log_probabilities.append(rows.log_probability[by_key])
-        log_backoffs.append(rows.log_backoff[by_key] if order < len(orders) else np.zeros(len(new)))
+        log_backoffs.append(np.zeros(len(new)) if rows is sections[-1] else rows.log_backoff[by_key])
         ends.append(len(keys))
     vocabulary = tuple(token.decode() for token in reader.index)
     return NgramModel(vocabulary, tuple(ends), keys, np.concatenate(log_probabilities), np.concatenate(log_backoffs))
+
+
+def _with_histories(shorter: _Rows, longer: _Rows) -> _Rows:
+    """`shorter`, and the histories of `longer` that pruning took from it, with NaN for their probabilities."""
+    words = np.concatenate([shorter.words, longer.words[:, :-1]])
+    order = np.lexsort(words.T)  # It is stable, so of equal rows the first is the one from `shorter`.
+    firsts = order[np.append(True, np.diff(words[order], axis=0).any(axis=1))[: len(order)]]
+    missing = firsts[firsts >= len(shorter.line)] - len(shorter.line)
+    added = longer.line[missing], longer.words[missing, :-1], np.full(len(missing), np.nan), np.zeros(len(missing))
+    return _Rows(*(np.concatenate(pair) for pair in zip(shorter, added, strict=True)))

@@ -11,6 +11,8 @@ from fewvox.text.grammars.network import WordNetwork, trimmed
 
 BEGIN, END, UNKNOWN = "<s>", "</s>", "<unk>"
 ROOT = 0
+# Log probabilities below this stand for "not estimated". In base 10, tools write -99 or -98.9999.
+_UNESTIMATED = -98 * np.log(10)
 
 
 def find_keys(keys: Ints, wanted: Ints) -> tuple[Ints, Bools]:
@@ -54,6 +56,19 @@ class NgramModel:
                 suffixes[entries], found = find_keys(self.keys, history * size + word)
                 entries, history, word = entries[~found], history[~found], word[~found]
         return suffixes
+
+    def fill_by_backing_off(self) -> None:
+        """Give each entry whose probability is NaN the one that it would have if it were not listed."""
+        size = len(self.vocabulary)
+        for start, end in zip(self.order_ends, self.order_ends[1:], strict=False):
+            entries = start + np.flatnonzero(np.isnan(self.log_probabilities[start:end]))
+            history, word = np.divmod(self.keys[entries], size)
+            toll = np.zeros(len(entries))
+            while len(entries):
+                toll, history = toll + self.log_backoffs[history], self._suffixes[history]
+                shorter, found = find_keys(self.keys, history * size + word)
+                self.log_probabilities[entries[found]] = toll[found] + self.log_probabilities[shorter[found]]
+                entries, history, word, toll = entries[~found], history[~found], word[~found], toll[~found]
 
     def log_probability(self, sentence: Iterable[str] | str) -> float:
         """The exact natural log probability of these tokens between the marks of a sentence's start and end.
@@ -105,7 +120,10 @@ class NgramModel:
 
         final = np.full(is_node.sum(), -np.inf if END in self._index else 0.0)
         endings = 1 + np.flatnonzero(word[1:] == self._index.get(END, -1))
-        final[node[history[endings]]] = self.log_probabilities[endings]
+        estimated = endings[self.log_probabilities[endings] > _UNESTIMATED]
+        final[node[history[estimated]]] = self.log_probabilities[estimated]
+        if final[node[ROOT]] == -np.inf:  # Speech may stop anywhere, at the cost of the least likely ending listed.
+            final[node[ROOT]] = self.log_probabilities[estimated].min(initial=0.0)
         possible = log_weight > -np.inf
         arcs = [column[possible] for column in (source, target, label, np.full(len(label), -1))]
         return trimmed(self.vocabulary, (), arcs, log_weight[possible], final, name)

@@ -1,12 +1,12 @@
 """Phone symbols in IPA, ARPAbet and X-SAMPA, and which of them a table uses."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import regex
 
 from fewvox.errors import InputError
-from fewvox.text.symbols import is_ipa, is_prosody, normalise_phone
+from fewvox.text.symbols import is_ipa, is_mark, is_prosody, normalise_phone
 
 
 def _pairs(text: str) -> dict[str, str]:
@@ -36,6 +36,9 @@ _XSAMPA = _pairs(r"""
 _XSAMPA_PIECE = regex.compile("|".join(map(regex.escape, sorted(_XSAMPA, key=len, reverse=True))) + "|.")
 # These tell ARPAbet in small letters from IPA, and ARPAbet's capitals from X-SAMPA's.
 _ARPABET_ONLY = regex.compile(r"[A-Z]{2}.*|(?:[aeiu]h|hh|iy|uw|jh|ax|zh)\d?")
+_ROMANISED = regex.compile(r"[a-zü:]+[0-9]?")
+_NUMBERED_SYLLABLE = regex.compile(r".*(?:[aeiouüv]|[aeiouüv](?:ng|[nmrptk]))[1-6]")
+_PROSODYLAB_FRENCH = {"cinq", "deux", "neuf", "huit"}
 
 Alphabet = Callable[[str], str]
 
@@ -46,14 +49,19 @@ def _from_arpabet(symbol: str) -> str:
 
 
 def from_xsampa(symbol: str) -> str:
-    return "".join(_XSAMPA.get(piece, piece) for piece in _XSAMPA_PIECE.findall(symbol)) if symbol.isascii() else "?"
+    """A symbol that is not ASCII stays as it is, since some tables mix IPA in."""
+    return "".join(_XSAMPA.get(piece, piece) for piece in _XSAMPA_PIECE.findall(symbol)) if symbol.isascii() else symbol
 
 
-def split_xsampa(text: str) -> tuple[str, ...]:
+def split_xsampa(text: str, affricates: Collection[str] = ()) -> tuple[str, ...]:
     """Running X-SAMPA as one symbol for each phone."""
     symbols = [""]
     for piece in _XSAMPA_PIECE.findall(text):
-        joins = symbols[-1].endswith("_") or symbols[-1] + piece in ("tS", "dZ")
+        joins = (
+            symbols[-1].endswith("_")
+            or symbols[-1] + piece in ("tS", "dZ")
+            or from_xsampa(symbols[-1] + piece) in affricates
+        )
         if not joins and is_ipa(from_xsampa(piece)):
             symbols.append(piece)
         elif piece not in '"%.':
@@ -61,21 +69,48 @@ def split_xsampa(text: str) -> tuple[str, ...]:
     return tuple(filter(None, symbols))
 
 
-def choose_alphabet(symbols: Counter[str]) -> Alphabet:
-    """The reading into IPA that leaves the fewest symbols unread. IPA itself wins a tie."""
+def choose_alphabet(symbols: Counter[str], name: object, *, said_to_be_ipa: bool = False) -> Alphabet:
+    """The reading into IPA that leaves the fewest symbols unread. IPA itself wins a tie.
 
-    def unread(alphabet: Alphabet) -> int:
-        return sum(n for symbol, n in symbols.items() if not (is_ipa(ipa := alphabet(symbol)) or is_prosody(ipa)))
+    Raises InputError for other alphabets in ASCII, whose letters would pass for IPA or X-SAMPA and mean other sounds.
+    """
+
+    def unread(alphabet: Alphabet) -> Counter[str]:
+        readable = is_ipa, is_prosody, is_mark
+        return Counter({s: n for s, n in symbols.items() if not any(test(alphabet(s)) for test in readable)})
+
+    def count(alphabet: Alphabet) -> int:
+        # A digit alone is a phone in X-SAMPA. In IPA it could only be a tone.
+        return unread(alphabet).total() + sum(n for s, n in symbols.items() if alphabet(s)[:1].isdigit())
 
     candidates: list[Alphabet] = [str]
     if any(_ARPABET_ONLY.fullmatch(symbol) and _from_arpabet(symbol) != "?" for symbol in symbols):
         candidates.insert(0, _from_arpabet)
-    # One IPA letter shows that a stray capital is a slip, not X-SAMPA.
-    if all(symbol.isascii() for symbol in symbols):
+        if 2 * count(_from_arpabet) < symbols.total() < 2 * count(str):
+            return _from_arpabet
+    # A few capitals among IPA letters are slips or archiphonemes. Where they outnumber those letters, they are X-SAMPA.
+    own_letters = {letter for symbol in symbols for letter in symbol if not letter.isascii()}
+    capitals = {letter for symbol in symbols for letter in symbol if letter in _XSAMPA and letter.isupper()}
+    if not own_letters or len(capitals) > len(own_letters) + 1:
         candidates.append(from_xsampa)
-    if candidates[0] is _from_arpabet and 2 * unread(_from_arpabet) < symbols.total() < 2 * unread(str):
-        return _from_arpabet
-    return min(candidates, key=unread)
+    alphabet = min(candidates, key=count)
+    if alphabet is _from_arpabet or (said_to_be_ipa and alphabet is str):
+        return alphabet
+    remedy = "Convert its phones to IPA, ARPAbet or X-SAMPA."
+    romanised = sum(n for symbol, n in symbols.items() if _ROMANISED.fullmatch(symbol))
+    numbered = sum(n for symbol, n in symbols.items() if _NUMBERED_SYLLABLE.fullmatch(symbol))
+    if romanised > 0.95 * symbols.total() and 5 * numbered > symbols.total():
+        raise InputError(
+            f"{name} seems to be in numbered pinyin or a like romanisation. {remedy} If they are IPA, add a header "
+            "that names their column 'ipa'."
+        )
+    if len(_PROSODYLAB_FRENCH & symbols.keys()) > 1:
+        raise InputError(f"{name} is in Prosodylab's French alphabet, whose N stands for two sounds. {remedy}")
+    strange = unread(alphabet)
+    if (alphabet is from_xsampa or not own_letters) and strange.total() > max(3, 0.03 * symbols.total()):
+        listed = " ".join(symbol[:20] for symbol, _ in strange.most_common(10))
+        raise InputError(f"{name} has phones in an unknown alphabet, with symbols such as: {listed}\n{remedy}")
+    return alphabet
 
 
 def read_symbol(symbol: str, alphabet: Alphabet) -> str:

@@ -43,6 +43,18 @@ _MISNAMED = {
     }.items()
 }  # fmt: skip
 _SWITCH = regex.compile(r"\([^()]*\)")
+# The regions and variants for which another voice is nearer than the language's usual one.
+_REGIONAL = {
+    voice: set(subtags.split())
+    for voice, subtags in {
+        ("zh", "yue"): "hk mo",
+        ("zh", "cmn-latn-pinyin"): "latn pinyin",
+        ("es", "es-419"): "ar bo bz cl co cr cu do ec gt hn ic ni pa pe pr py sv us uy ve 003 005 013 019 029",
+        ("en", "en-us"): "ca ph pr",
+        ("en", "en-029"): "ag bb bs bz dm gd gy jm kn lc tt vc",
+        ("ca", "ca-va"): "valencia",
+    }.items()
+}
 
 
 class _Worker:
@@ -116,12 +128,22 @@ if hasattr(os, "register_at_fork"):  # A forked process must not share its paren
     os.register_at_fork(after_in_child=_WORKER.forget)
 
 
+def _voices_for(tag: str) -> list[str]:
+    """The voices that may serve a lower-case language tag, the most specific first."""
+    language, *subtags = parts = regex.split("[.@]", tag)[0].split("-")
+    if subtags and len(subtags[0]) == 3 and subtags[0].isalpha():  # As in zh-yue: a language of its own.
+        return [tag, *_voices_for("-".join(subtags[:4]))]
+    regional = [voice for (of, voice), regions in _REGIONAL.items() if of == language and regions & set(subtags)]
+    shortened = ["-".join(parts[:length]) for length in range(len(parts), 1, -1)]
+    return [*shortened, *regional, *(f"{language}-{subtag}" for subtag in subtags), language]
+
+
 @cache
 def find_language(code: str) -> str:
     """eSpeak NG's name for a code such as `fr`, `en_US` or `sv-SE`."""
     name = code.strip().lower().replace("_", "-")
     known = _WORKER.languages()
-    for candidate in (name, name.split("-")[0]):
+    for candidate in _voices_for(name):
         # A few voices are listed but come without their dictionary, and say nothing.
         if candidate in known and any(map(str.strip, _WORKER.ask([candidate, "a", "1"]) or ())):
             return candidate

@@ -1,18 +1,15 @@
 """Reading and writing pronunciation lexicons."""
 
 import math
-import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cache
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple, TypeAlias
 
 import regex
 
 from fewvox.errors import InputError
 from fewvox.files import PathLike, write_text
-from fewvox.text.chart import VOWELS
 from fewvox.text.limits import (
     MAX_LEXICON_BYTES,
     MAX_LEXICON_ENTRIES,
@@ -20,18 +17,18 @@ from fewvox.text.limits import (
     MAX_WORD_CHARACTERS,
     MAX_WORD_PHONES,
     check_limit,
-    read_limited,
 )
-from fewvox.text.pronunciation.alphabets import Alphabet, choose_alphabet, from_xsampa, read_symbol, split_xsampa
-from fewvox.text.pronunciation.tables import Row, refuse_lines, split_rows, under_header
+from fewvox.text.pronunciation.alphabets import read_symbol
+from fewvox.text.pronunciation.columns import PHONES_HEADING, named_columns
+from fewvox.text.pronunciation.transcriptions import SymbolReader, split_variants, syllable_letters
 from fewvox.text.pronunciation.words import Pronunciation, Word, ranked
-from fewvox.text.symbols import is_ipa, parse_phone, split_ipa
-from fewvox.text.tokens import word_key
+from fewvox.text.symbols import is_ipa
+from fewvox.text.tables import Fault, Row, leave_out_lines, read_text_or_sheet, refuse_lines, split_rows
+from fewvox.text.tokens import spelled_dotless, word_key
 
 # By word key. A word with no pronunciations is noise.
 Lexicon: TypeAlias = Mapping[str, tuple[Pronunciation, ...]]
 
-PHONES_HEADING = r"(?:.* )?(?:ipa|x-?sampa|arpabet|phones?|sounds?|(?:pron[ou]n|phon[eé][mt]|transcri|ausspr).*)"
 _HEADINGS = {
     "word": r"(?:head)?words?|spelling|orthograph.*|graphemes?|lemma|entry|form|token|text",
     "phones": PHONES_HEADING,
@@ -44,6 +41,10 @@ _SILENCE_FIGURES = 3
 # A symbol such as `iaŋ` may be meant as one unit. A longer one, or one that is the whole entry, is running IPA.
 _MAX_MIXED_LETTERS = 3
 _MIN_PROBABILITY = 1e-4
+_REMEDY = (
+    "Each line needs a word, then its phones in IPA, ARPAbet or X-SAMPA. Other columns need a header, such as: word, "
+    "phones, gloss."
+)
 
 
 class _Entry(NamedTuple):
@@ -53,33 +54,38 @@ class _Entry(NamedTuple):
     symbols: list[str]
 
 
-def read_lexicon(path: PathLike, encoding: str = "utf-8") -> Lexicon:
-    return parse_lexicon(read_limited(path, MAX_LEXICON_BYTES, encoding), path)
+def read_lexicon(path: PathLike, encoding: str = "utf-8", *, dotless: bool = False) -> Lexicon:
+    return parse_lexicon(read_text_or_sheet(path, MAX_LEXICON_BYTES, encoding), path, dotless=dotless)
 
 
-def parse_lexicon(text: str, name: object = "The lexicon") -> Lexicon:
-    """Read a lexicon in any of the layouts of docs/pronunciations.md. One error names every bad line."""
+def parse_lexicon(text: str, name: object = "The lexicon", *, dotless: bool = False) -> Lexicon:
+    """Read a lexicon in any of the layouts of docs/pronunciations.md. Bad lines are named, and left out if few.
+
+    dotless: the lower case of I is ı. This is also assumed if the words show it.
+    """
     check_limit(text.count("\n"), MAX_LEXICON_ENTRIES, "lines", name)
-    rows = split_rows(text, name)
-    body = under_header(rows, _HEADINGS, name)
-    entries = _entries(rows if body is None else _with_plain_probabilities(body, name))
-    if not entries:
+    rows, headings, too_wide = named_columns(split_rows(text, name), _HEADINGS, name)
+    faults, total = list(too_wide), len(rows) + len(too_wide)
+    if not total:
         raise InputError(f"{name} has no entries. Write a word and its phones on each line.")
+    entries = _entries(_with_plain_probabilities(rows, name) if headings else rows, faults)
+    if not entries:
+        refuse_lines(name, faults, _REMEDY)
     if 2 * sum(entry.word.count(" ") > len(entry.symbols) == 1 for entry in entries) > len(entries):
         raise InputError(f"{name} seems to have phones before words. Swap them, or add the header 'ipa', 'word'.")
     counts = Counter(chain.from_iterable(entry.symbols for entry in entries))
     counts = Counter({symbol: n for symbol, n in counts.items() if symbol not in _NOISE_SYMBOLS})
-    alphabet = choose_alphabet(counts)
-    syllables = {symbol: letters for symbol in counts if (letters := _syllable(alphabet(symbol)))}
+    reader = SymbolReader(counts, name, headings[1] if headings else "")
+    syllables = {symbol: letters for symbol in counts if (letters := syllable_letters(reader.alphabet(symbol)))}
     unspaced = 2 * sum(len(e.symbols) == 1 and e.symbols[0] in syllables for e in entries) > len(entries)
-    reader = SymbolReader(alphabet)
+    dotless = dotless or spelled_dotless([entry.word for entry in entries])
     found: dict[str, list[Pronunciation]] = {}
-    faults = []
     for line, word, probability, symbols in entries:
         try:
             _check_entry(word, probability, symbols)
-            variants = found.setdefault(" ".join(word_key(word).split()), [])
+            key = " ".join(word_key(word, dotless=dotless).split())
             if len(symbols) == 1 and symbols[0] in _NOISE_SYMBOLS and not (unspaced and word[0].isalpha()):
+                found.setdefault(key, [])
                 continue
             if syllables:
                 longest_phone = -1 if unspaced else _MAX_MIXED_LETTERS - (len(symbols) == 1)
@@ -88,13 +94,20 @@ def parse_lexicon(text: str, name: object = "The lexicon") -> Lexicon:
             phones, labels = reader.read(symbols)
             if not 0 < len(phones) <= MAX_WORD_PHONES:
                 raise InputError(f"over the limit of {MAX_WORD_PHONES} phones" if phones else "no phones")
+            variants = found.setdefault(key, [])
+            if len(variants) >= MAX_VARIANTS:
+                variants[:] = {variant.phones: variant for variant in sorted(variants, key=_weight)}.values()
+                if len(variants) >= MAX_VARIANTS and all(variant.phones != phones for variant in variants):
+                    raise InputError(f"'{word}' is over the limit of {MAX_VARIANTS} pronunciations")
             variants.append(Pronunciation(phones, labels, math.log(max(probability, _MIN_PROBABILITY))))
         except InputError as error:
             faults.append((line, str(error)))
-    crowded = max(found, key=lambda key: len(found[key]), default="")
-    check_limit(len(set(found.get(crowded, ()))), MAX_VARIANTS, "pronunciations", f"'{crowded}' in {name}")
-    refuse_lines(name, faults, "Each line needs a word, then its phones in IPA, ARPAbet or X-SAMPA.")
+    leave_out_lines(name, faults, total, _REMEDY)
     return {key: ranked(variants) for key, variants in found.items()}
+
+
+def _weight(variant: Pronunciation) -> float:
+    return variant.log_probability
 
 
 def _with_plain_probabilities(rows: list[Row], name: object) -> list[Row]:
@@ -106,9 +119,13 @@ def _with_plain_probabilities(rows: list[Row], name: object) -> list[Row]:
     return [Row(line, [cells[0], decimal.get(line, ""), *cells[1:2]]) for line, cells in rows]
 
 
-def _entries(rows: list[Row]) -> list[_Entry]:
+def _entries(rows: list[Row], faults: list[Fault]) -> list[_Entry]:
+    """An entry for each variant on each row. Rows that cannot be split are added to `faults`."""
     split = []
     for line, cells in rows:
+        if len(cells) > 2 and (column := _stray_column(cells)):
+            faults.append((line, f"column {column} follows the phones, and no header says what it holds"))
+            continue
         filled = [cell for cell in cells[1:] if cell]
         word, *fields = [cells[0], *" ".join(filled).split()] if filled else cells[0].split()
         if "#" in fields:
@@ -129,10 +146,22 @@ def _entries(rows: list[Row]) -> list[_Entry]:
                 figures = fields[1 : 1 + _SILENCE_FIGURES]
                 has_figures = len(fields) > 1 + _SILENCE_FIGURES and all(map(_NUMBER.fullmatch, figures))
                 fields = fields[1 + _SILENCE_FIGURES * has_figures :]
-        if fields and fields[0][0] + fields[-1][-1] in ("//", "[]"):
-            fields = " ".join(fields)[1:-1].split()
-        entries.append(_Entry(line, _VARIANT_NUMBER.sub("", word) if word[-1:] == ")" else word, probability, fields))
+        word = _VARIANT_NUMBER.sub("", word) if word[-1:] == ")" else word
+        try:
+            entries += [_Entry(line, word, probability, symbols) for symbols in split_variants(" ".join(fields), word)]
+        except InputError as error:
+            faults.append((line, str(error)))
     return entries
+
+
+def _stray_column(cells: list[str]) -> int | None:
+    """The number of the first column after the phones, unless the row has one phone in each of its cells."""
+    texts = {column: cell for column, cell in enumerate(cells[1:], 2) if cell and not _NUMBER.fullmatch(cell)}
+    columns = list(takewhile(lambda column: not texts[column].startswith("#"), texts))
+    if len(columns) < 2:
+        return None
+    several = (" " in texts[c] or syllable_letters(texts[c].strip("/[]").lower()) > 2 for c in columns)
+    return columns[1] if any(several) else None
 
 
 def _check_entry(word: str, probability: float, symbols: list[str]) -> None:
@@ -144,32 +173,9 @@ def _check_entry(word: str, probability: float, symbols: list[str]) -> None:
         raise InputError("the probability is negative or infinite")
     if len(symbols) > 1 and not _NOISE_SYMBOLS.isdisjoint(symbols):
         raise InputError("'sil' and 'spn' can only stand alone")
-
-
-def _syllable(ipa: str) -> int:
-    """The number of letters in a symbol that mixes vowels and consonants, and so may be a whole word; else 0."""
-    letters = [letter for letter, _ in parse_phone(ipa)[1]] if is_ipa(ipa) else []
-    if len(letters) == 2 and letters[1] in "jw":  # A diphthong, as MFA writes them.
-        return 0
-    return len(letters) if len({letter in VOWELS for letter in letters}) == 2 else 0
-
-
-class SymbolReader:
-    """Reads one table's symbols, each distinct one only once."""
-
-    def __init__(self, alphabet: Alphabet) -> None:
-        self._alphabet = alphabet
-        self._phone = cache(lambda symbol: read_symbol(symbol, alphabet))
-
-    def split(self, text: str) -> tuple[str, ...]:
-        if self._alphabet is from_xsampa:
-            return split_xsampa(text)
-        return split_ipa(text) if self._alphabet is str else (text,)
-
-    def read(self, symbols: Iterable[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """Phones and labels. Stress and tone marks that stand alone are neither."""
-        labels = tuple(map(sys.intern, filter(self._phone, symbols)))
-        return tuple(map(self._phone, labels)), labels
+    spaced = len(symbols) > 2 and len(symbols[-1]) > _MAX_MIXED_LETTERS and " " not in word
+    if spaced and symbols[-1].isascii() and syllable_letters(symbols[-1]) and not syllable_letters(symbols[0]):
+        raise InputError("a word, such as a gloss, follows the phones")
 
 
 def write_lexicon(path: PathLike, words: Iterable[Word]) -> None:

@@ -19,13 +19,15 @@ from fewvox.text.limits import (
     MAX_WORD_PHONES,
     check_limit,
 )
+from fewvox.text.pronunciation.epitran import EpitranMap
 from fewvox.text.pronunciation.espeak import find_language
 from fewvox.text.pronunciation.lexicon import Lexicon, read_lexicon
-from fewvox.text.pronunciation.rules import Rule, Rules, read_rules
+from fewvox.text.pronunciation.rule_tables import read_rules
+from fewvox.text.pronunciation.rules import Rule, Rules
 from fewvox.text.pronunciation.spoken import Before, is_elided, onset, spoken_forms
 from fewvox.text.pronunciation.words import Pronunciation, Word, ranked
-from fewvox.text.symbols import is_ipa, normalise_phone, split_ipa
-from fewvox.text.tokens import is_noise, split_words, word_key
+from fewvox.text.symbols import is_ipa, is_mark, normalise_phone, split_ipa
+from fewvox.text.tokens import DOTLESS_LANGUAGES, is_noise, spelled_dotless, split_words, word_key
 
 _MAX_CACHED_WORDS = 2**18
 _SENTENCE_MARKS = '.,;!?"“”«»()…'
@@ -36,7 +38,7 @@ class Pronouncer:
     """Immutable and safe to share between threads. The lexicon wins; then come the rules, IPA and the language."""
 
     lexicon: Lexicon = field(default_factory=dict)
-    rules: Rules | None = None
+    rules: Rules | EpitranMap | None = None
     ipa: bool = False
     language: str | None = None
     # Racing threads can only store the same value twice.
@@ -54,7 +56,7 @@ class Pronouncer:
     ) -> Self:
         """Read the lexicon and rules at these paths. `language` is a code of eSpeak NG, checked on first use."""
         return cls(
-            read_lexicon(lexicon, encoding) if lexicon is not None else {},
+            read_lexicon(lexicon, encoding, dotless=_has_dotless_i(language)) if lexicon is not None else {},
             read_rules(rules, encoding) if rules is not None else None,
             ipa,
             language or None,
@@ -76,7 +78,7 @@ class Pronouncer:
         return type(self), (self.lexicon, self.rules, self.ipa, self.language)
 
     def over(self, remembered: "Pronouncer") -> "Pronouncer":
-        """This choice laid over an earlier one. Lexicons merge, and what is chosen now is tried first."""
+        """These sources combined with those that a model remembers. Lexicons merge, and the new sources come first."""
         if not self:
             return remembered
         return Pronouncer(
@@ -109,7 +111,7 @@ class Pronouncer:
         labels = split_words(text, self._is_spelling)
         if not self._phrase_openings:
             return labels
-        keys, joined, start = [word_key(label) for label in labels], [], 0
+        keys, joined, start = [word_key(label, dotless=self._dotless) for label in labels], [], 0
         while start < len(labels):
             phrase, length = keys[start], 1
             for end in range(start + 1, len(labels)):
@@ -126,12 +128,38 @@ class Pronouncer:
         """The first words of the lexicon's entries that have several, such as `new` for `new york`."""
         return frozenset(key[:at] for key in self.lexicon if " " in key for at in range(len(key)) if key[at] == " ")
 
+    @cached_property
+    def _dotless(self) -> bool:
+        return _has_dotless_i(self.language) or self._lexicon_is_dotless
+
+    @cached_property
+    def _by_double_s(self) -> dict[str, str]:
+        """The lexicon's keys that have ß, under their spelling with ss."""
+        return {key.replace("ß", "ss"): key for key in self.lexicon if "ß" in key}
+
+    def _key(self, label: str) -> str:
+        """The key under which to look a word up in the lexicon, given how its language writes capitals."""
+        key = word_key(label, dotless=self._dotless)
+        if key in self.lexicon:
+            return key
+        if "SS" in label:
+            return self._by_double_s.get(key, key)
+        # A name such as Instagram keeps its dotted i in Turkish. In a word in capitals, I is always ı.
+        if self._dotless and not label.isupper() and word_key(label) in self.lexicon:
+            return word_key(label)
+        # A model may remember a lexicon that was read without knowing the language.
+        return word_key(label) if word_key(label) in self.lexicon and not self._lexicon_is_dotless else key
+
+    @cached_property
+    def _lexicon_is_dotless(self) -> bool:
+        return spelled_dotless(self.lexicon)
+
     def _is_spelling(self, candidate: str) -> bool:
         if len(candidate) > MAX_WORD_CHARACTERS:
             return False
-        key, bare = word_key(candidate), candidate.strip(_SENTENCE_MARKS)
+        key, bare = self._key(candidate), candidate.strip(_SENTENCE_MARKS)
         if key in self.lexicon:  # The stop in "a." ends the sentence if "a" is listed too; that in "U.S." does not.
-            return bare == candidate or "." in bare or word_key(bare) not in self.lexicon
+            return bare == candidate or "." in bare or self._key(bare) not in self.lexicon
         if self.rules and self.rules.is_spelling(candidate):
             return True
         if self.language and is_elided(key, self.language):
@@ -141,7 +169,7 @@ class Pronouncer:
     def _word(self, label: str, before: Before) -> Word:
         word = self._cache.get((label, before))
         if word is None:
-            listed = self.lexicon.get(word_key(label))
+            listed = self.lexicon.get(self._key(label))
             noise = listed == () or (listed is None and is_noise(label))
             word = Word(label, () if noise else self._pronounce(label, before)[0], noise)
             if len(self._cache) < _MAX_CACHED_WORDS:
@@ -154,7 +182,7 @@ class Pronouncer:
             return (), "it is empty"
         if len(label) > MAX_WORD_CHARACTERS:
             return (), f"it is over the limit of {MAX_WORD_CHARACTERS} characters"
-        if found := self.lexicon.get(word_key(label)) or self._compound(word_key(label)):
+        if found := self.lexicon.get(self._key(label)) or self._compound(self._key(label)):
             return found, ""
         reasons = ["it is not in the lexicon"] if self.lexicon else []
         for chosen, source in ((self.rules, self._by_rules), (self.ipa, _as_ipa), (self.language, self._by_language)):
@@ -165,9 +193,16 @@ class Pronouncer:
                     return found, ""
                 except InputError as error:
                     reasons.append(str(error))
+        if found := self._respelled(self._key(label)):
+            return found, ""
         if self.language:
             find_language(self.language)  # A wrong code is an error, not an unknown word.
         return (), ", and ".join(reasons) or "none of `language=`, `lexicon=`, `rules=` and `ipa=True` was given"
+
+    def _respelled(self, key: str) -> tuple[Pronunciation, ...]:
+        """The entry that has ss for the word's ß, or the reverse. It is a last resort, since Maße is not Masse."""
+        plain = key.replace("ß", "ss")
+        return self.lexicon.get(plain) or self.lexicon.get(self._by_double_s.get(plain, ""), ())
 
     def _by_rules(self, label: str, _: Before) -> tuple[Pronunciation, ...]:
         return self.rules.pronounce(label) if self.rules else ()
@@ -203,9 +238,10 @@ class Pronouncer:
             },
             "rules": [
                 [rule.letters, " ".join(rule.phones), " ".join(rule.labels), rule.left, rule.right]
-                for rule in (self.rules.rules if self.rules else ())
+                + ([rule.marks, rule.unreadable] if rule.marks or rule.unreadable else [])
+                for rule in (self.rules.rules if isinstance(self.rules, Rules) else ())
             ],
-        }
+        } | ({"epitran": self.rules.to_settings()} if isinstance(self.rules, EpitranMap) else {})
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:
@@ -221,13 +257,16 @@ class Pronouncer:
                 for key, variants in settings["lexicon"].items()
             }
             check_limit(max(map(len, lexicon.values()), default=0), MAX_VARIANTS, "pronunciations", "a word")
-            rules = [
-                Rule(_stored_text(letters), *_stored_phones(phones, labels), _stored_text(left), _stored_text(right))
-                for letters, phones, labels, left, right in settings["rules"]
-            ]
+            if "epitran" in settings:
+                return cls(lexicon, EpitranMap.from_settings(settings["epitran"]), ipa, language)
+            rules = [_stored_rule(*rule) for rule in settings["rules"]]
             return cls(lexicon, Rules(rules) if rules else None, ipa, language)
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise InputError(f"the stored pronunciations are not valid: {error}") from error
+
+
+def _has_dotless_i(language: str | None) -> bool:
+    return regex.split("[-_]", (language or "").strip().lower())[0] in DOTLESS_LANGUAGES
 
 
 def _as_ipa(label: str, _: Before) -> tuple[Pronunciation, ...]:
@@ -249,6 +288,15 @@ def _stored_phones(phones: str, labels: str) -> tuple[tuple[str, ...], tuple[str
     if not len(pair[0]) == len(pair[1]) <= MAX_WORD_PHONES:
         raise ValueError("phones and labels do not pair up")
     return pair
+
+
+def _stored_rule(
+    letters: str, phones: str, labels: str, left: str, right: str, marks: str = "", unreadable: bool = False
+) -> Rule:
+    if _stored_text(marks) and not is_mark(marks):
+        raise ValueError("a rule's marks are not diacritics")
+    contexts = _stored_text(left), _stored_text(right)
+    return Rule(_stored_text(letters), *_stored_phones(phones, labels), *contexts, marks, bool(unreadable))
 
 
 def _stored_variant(phones: str, labels: str, log_probability: float) -> Pronunciation:

@@ -1,38 +1,20 @@
 """Spelling rules: a table from letters to phones, with context."""
 
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice, product
 from typing import NamedTuple
 
 import regex
 
 from fewvox.errors import InputError
-from fewvox.files import PathLike
-from fewvox.text.limits import (
-    MAX_CONTEXTS,
-    MAX_RULES,
-    MAX_RULES_BYTES,
-    MAX_VARIANTS,
-    MAX_WORD_CHARACTERS,
-    check_limit,
-    read_limited,
-)
-from fewvox.text.pronunciation.alphabets import choose_alphabet
-from fewvox.text.pronunciation.lexicon import PHONES_HEADING, SymbolReader
-from fewvox.text.pronunciation.tables import refuse_lines, split_rows, under_header
+from fewvox.text.limits import MAX_CONTEXTS, MAX_VARIANTS, check_limit
+from fewvox.text.pronunciation.transcriptions import attach_marks
 from fewvox.text.pronunciation.words import Pronunciation, ranked
+from fewvox.text.symbols import normalise_phone
 from fewvox.text.tokens import HYPHENS, word_key
 
-_HEADINGS = {
-    "letters": r"letters?|spellings?|orth.*|graph.*|characters?|from",
-    "phones": PHONES_HEADING + "|to",
-    "left": r"left.*|preced.*",
-    "right": r"right.*|follow.*",
-}
-_SILENT = {"∅", "-", "_"}
-_EDGE = "#"
+EDGE = "#"
 _CONTEXT_ITEM = regex.compile(r"\[([^\[\]]+)\]|([^\[\]])")
 
 # A sequence of items, each a choice of strings.
@@ -45,24 +27,49 @@ class Rule(NamedTuple):
     labels: tuple[str, ...]
     left: str
     right: str
+    marks: str = ""
+    """Diacritics, such as length, that these letters add to the phone before them."""
+    unreadable: bool = False
+    """Whether the table gave phones that cannot be read. A word that needs this rule is then unknown."""
 
 
 def _decomposed(text: str) -> str:
-    return unicodedata.normalize("NFD", word_key(text))
+    return unicodedata.normalize("NFD", text)
 
 
-def _context(text: str) -> list[Context]:
-    """The alternatives of a context cell, such as `e|i` or `[aeiou]#`."""
+def parse_context(text: str, fold: Callable[[str], str] = _decomposed) -> list[Context]:
+    """The alternatives of a context cell, such as `e|i` or `[aeiou]#`, with `fold` applied to their letters."""
     alternatives = []
-    for alternative in regex.split(r"[|,\s]+(?![^\[]*\])", word_key(text).strip(" |,")):
+    for alternative in regex.split(r"[|,\s]+(?![^\[]*\])", unicodedata.normalize("NFKC", text).strip(" |,")):
         if _CONTEXT_ITEM.sub("", alternative):
             raise InputError(f"the brackets in the context '{text}' do not pair up")
         items = []
         for members, letter in _CONTEXT_ITEM.findall(alternative):
             listed = regex.findall(r"[^|,\s]+" if regex.search(r"[|,\s]", members) else r"\X", members)
-            items.append(tuple(map(_decomposed, listed or [letter or members])))
+            items.append(tuple(map(fold, listed or [letter or members])))
         alternatives.append(tuple(items))
     return alternatives
+
+
+def missing_letter(text: str, at: int, where: str = "") -> InputError:
+    letter = word_key(next(found[0] for found in regex.finditer(r"\X", text) if found.end() > at))
+    return InputError(f"the rules lack the letter '{letter}' (U+{ord(text[at]):04X}){where}")
+
+
+def _distinct_capitals(rules: Iterable[Rule], dotless: bool) -> set[str]:
+    """The capitals that are letters of their own: spellings that differ only by them have different phones."""
+    sounds: dict[tuple[str, str, str], dict[str, set[tuple[str, ...]]]] = {}
+    for rule in rules:
+        spellings = sounds.setdefault((word_key(rule.letters, dotless=dotless), rule.left, rule.right), {})
+        spellings.setdefault(_decomposed(rule.letters), set()).add((rule.marks, *rule.phones))
+    return {
+        letter
+        for spellings in sounds.values()
+        if len(set(map(frozenset, spellings.values()))) > 1
+        for letters in zip(*spellings, strict=False)
+        for letter in letters
+        if letter.isupper() and len(set(letters)) > 1
+    }
 
 
 def _follows(context: Context, text: str, start: int) -> bool:
@@ -91,24 +98,37 @@ class Rules:
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         self.rules = tuple(rules)
+        self._dotless = any("ı" in rule.letters for rule in self.rules)
+        self._capitals = _distinct_capitals(self.rules, self._dotless)
         grouped: dict[tuple[str, str, str], list[Rule]] = {}
         for rule in sorted(self.rules, key=lambda rule: (not rule.left) + (not rule.right)):
-            grouped.setdefault((_decomposed(rule.letters), rule.left, rule.right), []).append(rule)
-        if not all(letters and _EDGE not in letters for letters, _, _ in grouped):
+            grouped.setdefault((self._fold(rule.letters), rule.left, rule.right), []).append(rule)
+        if not all(letters and EDGE not in letters for letters, _, _ in grouped):
             raise InputError("a rule has no letters")
         self._choices: dict[str, list[_Choice]] = {}
         for (letters, left, right), variants in grouped.items():
-            choice = _Choice([_mirrored(context) for context in _context(left)], _context(right), variants)
+            readable = [rule for rule in variants if not rule.unreadable] or variants
+            mirrored = list(map(_mirrored, parse_context(left, self._fold)))
+            choice = _Choice(mirrored, parse_context(right, self._fold), readable)
             self._choices.setdefault(letters, []).append(choice)
         for letters, choices in self._choices.items():
             contexts = sum(max(len(choice.left), len(choice.right)) for choice in choices)
             check_limit(contexts, MAX_CONTEXTS, "contexts", f"The spelling '{letters}'")
         self._lengths = sorted({len(letters) for letters in self._choices}, reverse=True)
-        self._characters = set("".join(self._choices))
+        self._characters = set("".join(self._choices)) | self._capitals
+
+    def _fold(self, text: str) -> str:
+        """The text in NFD and in lower case, but for the capitals that are letters of their own."""
+        if not self._capitals:
+            return _decomposed(word_key(text, dotless=self._dotless))
+        letters = regex.findall(r"\X", _decomposed(text))
+        return "".join(
+            x if x[0] in self._capitals else _decomposed(word_key(x, dotless=self._dotless)) for x in letters
+        )
 
     def is_spelling(self, word: str) -> bool:
-        """Whether the word's punctuation is made of letters of this spelling system."""
-        if not self._characters.issuperset(_decomposed(word)):
+        """Whether the rules cover the word with all of its punctuation, as they may cover `k'`."""
+        if not self._characters.issuperset(self._fold(word)):
             return False
         try:
             return bool(self.pronounce(word))
@@ -117,32 +137,31 @@ class Rules:
 
     def pronounce(self, word: str) -> tuple[Pronunciation, ...]:
         """Raises InputError, naming the letter, if the rules do not cover the word."""
-        text = _decomposed(word)
+        text = self._fold(word)
         # Hyphens part words, unless the rules spell with them.
         for hyphen in set(HYPHENS + " ") - self._characters:
-            text = text.replace(hyphen, _EDGE)
-        text = _EDGE + text + _EDGE
+            text = text.replace(hyphen, EDGE)
+        text = EDGE + text + EDGE
         steps, at = [], 1
         while at < len(text):
-            if text[at] == _EDGE:
+            if text[at] == EDGE:
                 at += 1
-            else:
-                length, rules = self._match(text, at)
+            elif match := self._match(text, at):
+                length, rules = match
+                if rules[0].unreadable:
+                    raise InputError(f"the rule for '{rules[0].letters}' cannot be read")
                 steps.append(rules)
                 at += length
-        found = ranked(
-            Pronunciation(
-                tuple([phone for rule in path for phone in rule.phones]),
-                tuple([label for rule in path for label in rule.labels]),
-                0.0,
-            )
-            for path in islice(product(*steps), MAX_VARIANTS)
-        )
+            elif text[at] in self._capitals and text[at].lower() != text[at]:  # No rule starts with this capital.
+                text = text[:at] + text[at].lower() + text[at + 1 :]
+            else:
+                raise missing_letter(text, at, " in this context" if text[at] in self._choices else "")
+        found = ranked(map(_joined, islice(product(*steps), MAX_VARIANTS)))
         if not found:
             raise InputError("the rules make all of its letters silent")
         return found
 
-    def _match(self, text: str, at: int) -> tuple[int, list[Rule]]:
+    def _match(self, text: str, at: int) -> tuple[int, list[Rule]] | None:
         for length in self._lengths:
             for left, right, rules in self._choices.get(text[at : at + length], ()):
                 if not (rules[0].left or rules[0].right) or (
@@ -150,49 +169,19 @@ class Rules:
                     and any(_follows(context, text[at - 1 :: -1], 0) for context in left)
                 ):
                     return length, rules
-        letter = word_key(next(found[0] for found in regex.finditer(r"\X", text) if found.end() > at))
-        where = " in this context" if text[at] in self._choices else ""
-        raise InputError(f"the rules lack the letter '{letter}' (U+{ord(text[at]):04X}){where}")
+        return None
 
 
-def read_rules(path: PathLike, encoding: str = "utf-8") -> Rules:
-    return parse_rules(read_limited(path, MAX_RULES_BYTES, encoding), path)
-
-
-def parse_rules(text: str, name: object = "The rules table") -> Rules:
-    """Read rows of letters, phones, left context and right context. One error names every bad line."""
-    rows = split_rows(text, name)
-    body = under_header(rows, _HEADINGS, name)
-    rows = rows if body is None else body
-    check_limit(len(rows), MAX_RULES, "rules", name)
-    if not rows:
-        raise InputError(f"{name} has no rules. Write letters and their phones on each line.")
-    table = [(line, cells if len(cells) > 1 else cells[0].split(None, 1)) for line, cells in rows]
-    symbols = Counter(s for _, cells in table for s in "".join(cells[1:2]).strip("/[]").split() if s not in _SILENT)
-    reader = SymbolReader(choose_alphabet(symbols))
-    rules, faults = [], []
-    for line, cells in table:
-        try:
-            rules.append(_rule(cells, reader))
-        except InputError as error:
-            faults.append((line, str(error)))
-    refuse_lines(name, faults, "Each line needs letters, then their phones (∅ if silent), then any contexts.")
-    return Rules(rules)
-
-
-def _rule(cells: list[str], reader: SymbolReader) -> Rule:
-    letters, sounds, left, right, *extra = *cells, "", "", ""
-    if any(extra):
-        raise InputError("more than four columns, and no header to name them")
-    if max(map(len, cells)) > MAX_WORD_CHARACTERS:
-        raise InputError(f"a cell is over the limit of {MAX_WORD_CHARACTERS} characters")
-    # Edges may be written on the letters themselves: #kn, e#.
-    left, right = left or _EDGE * letters.startswith(_EDGE), right or _EDGE * letters.endswith(_EDGE)
-    letters = letters.strip(_EDGE).replace("◌", "")
-    if not word_key(letters) or _EDGE in letters:
-        raise InputError("no letters")
-    if len(cells) < 2:
-        raise InputError("no phones")
-    _context(left), _context(right)
-    phones, labels = reader.read(symbol for symbol in sounds.strip("/[]").split() if symbol not in _SILENT)
-    return Rule(letters, phones, labels, left, right)
+def _joined(rules: tuple[Rule, ...]) -> Pronunciation:
+    if not any(rule.marks for rule in rules):
+        phones, labels = [p for rule in rules for p in rule.phones], [x for rule in rules for x in rule.labels]
+        return Pronunciation(tuple(phones), tuple(labels), 0.0)
+    phones, labels, loose = [], [], []
+    for rule in rules:
+        marks = [rule.marks] if rule.marks else []
+        phones += [*marks, *rule.phones]
+        labels += [*marks, *rule.labels]
+        loose += [True] * len(marks) + [False] * len(rule.phones)
+    return Pronunciation(
+        tuple(map(normalise_phone, attach_marks(phones, loose))), tuple(attach_marks(labels, loose)), 0.0
+    )

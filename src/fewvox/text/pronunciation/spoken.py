@@ -12,7 +12,7 @@ from fewvox.text.chart import CONSONANTS
 from fewvox.text.pronunciation.espeak import Reading, find_language, speak
 from fewvox.text.pronunciation.words import Pronunciation, Word, ranked
 from fewvox.text.symbols import is_vowel
-from fewvox.text.tokens import APOSTROPHES
+from fewvox.text.tokens import APOSTROPHES, DOTLESS_LANGUAGES, lower_case
 
 Phones = tuple[str, ...]
 
@@ -45,7 +45,6 @@ _OPTIONAL, _UNLIKELY = -1.0, -2.0
 # A word that is one obstruent, as Slavic prepositions are, takes the voicing of the next. Some voices miss this.
 _VOICING_PAIRS = [(("f",), ("v",)), (("s",), ("z",)), (("k",), ("ɡ",))]
 _PLAIN_APOSTROPHES = str.maketrans(dict.fromkeys(set(APOSTROPHES) - {"ʻ"}, "'"))
-_DOTTED_I = str.maketrans("Iİ", "ıi")
 _ELIDED = regex.compile(r"(?:[cdjlmnst]|\w*qu)'")
 # Latin letters that get typed in the middle of Greek and Cyrillic words, because they look the same.
 _LOOK_ALIKES = [
@@ -73,7 +72,7 @@ def is_elided(key: str, language: str) -> bool:
 
 
 def onset(word: Word) -> Before:
-    """The context that this word makes for the one before it."""
+    """How this word starts, which decides the form of the word before it."""
     if word.noise:
         return Before.ANYTHING
     first = word.pronunciations[0].phones[0] if word.pronunciations else ""
@@ -121,7 +120,7 @@ def _forms(word: str, language: str) -> _Forms:
     for mixed, letters in _LOOK_ALIKES:
         if not written.isascii() and mixed.fullmatch(written):
             written = written.translate(letters)
-    text = (written.translate(_DOTTED_I) if language in ("tr", "az") else written).lower()
+    text = lower_case(written, dotless=language in DOTLESS_LANGUAGES)
     script = unicodedata.name(text[0], "").partition(" ")[0]
     carriers = _CARRIERS.get(script, () if text[0].isalpha() else _CARRIERS["LATIN"])
     if is_elided(text, language):

@@ -1,0 +1,142 @@
+"""The cells of .xlsx and .ods workbooks. They are streamed, so time and memory follow what is written in the file."""
+
+import logging
+import posixpath
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml.ElementTree import iterparse
+
+from fewvox.errors import InputError
+from fewvox.files import PathLike
+from fewvox.text.limits import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, MAX_UNPACKED_BYTES, check_limit
+
+Sheet = Iterator[tuple[int, dict[int, str]]]
+"""The filled rows: each one's number, and its filled cells by column."""
+
+_DAMAGE = zipfile.BadZipFile, zlib.error, ParseError, EOFError, LookupError, ValueError, RuntimeError, OSError
+
+
+def sheet_as_text(path: PathLike, max_characters: int) -> str:
+    """The first sheet that holds anything, as tab-separated text with a line for each of its rows."""
+    try:
+        with zipfile.ZipFile(path) as book:
+            check_limit(sum(m.file_size for m in book.infolist()), MAX_UNPACKED_BYTES, "bytes once unpacked", path)
+            found, others = "", []
+            for name, sheet in _ods(book) if "content.xml" in book.namelist() else _xlsx(book):
+                if not found:
+                    found = _as_text(sheet, max_characters, path)
+                elif next(sheet, None):
+                    others.append(name)
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(f"{path} is damaged, or is not a spreadsheet. Save it as .xlsx, .ods or CSV.") from error
+    if others:
+        logging.getLogger("fewvox").warning("note: only one sheet of %s is read, and not: %s", path, ", ".join(others))
+    return found
+
+
+def _as_text(sheet: Sheet, max_characters: int, path: PathLike) -> str:
+    lines: list[str] = []
+    size = 0
+    for number, cells in sheet:
+        check_limit(number, MAX_SHEET_ROWS, "rows", path)
+        check_limit(max(cells) + 1, MAX_SHEET_COLUMNS, "columns", path)
+        size += sum(map(len, cells.values())) + max(cells)
+        check_limit(size, max_characters, "characters", path)
+        texts = (" ".join(cells.get(column, "").split()) for column in range(max(cells) + 1))
+        lines += [""] * (number - 1 - len(lines))
+        lines.append("\t".join('"' + text.replace('"', '""') + '"' if '"' in text else text for text in texts))
+    return "\n".join(lines)
+
+
+def _name(element: Element) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def _attribute(element: Element, name: str, default: str = "") -> str:
+    return next((value for key, value in element.items() if key.rpartition("}")[2] == name), default)
+
+
+def _elements(book: zipfile.ZipFile, member: str, *names: str) -> Iterator[Element]:
+    """Each element with one of these names, once it is complete. It is emptied when the next is asked for."""
+    with book.open(member) as file:
+        for _, element in iterparse(file, forbid_dtd=True):
+            if _name(element) in names:
+                yield element
+                element.clear()
+
+
+def _xlsx(book: zipfile.ZipFile) -> Iterator[tuple[str, Sheet]]:
+    members = {}
+    strings: list[str] = []
+    for link in _elements(book, "xl/_rels/workbook.xml.rels", "Relationship"):
+        member = members[link.get("Id")] = posixpath.join("/xl", link.get("Target", "")).lstrip("/")
+        if link.get("Type", "").endswith("/sharedStrings") and not strings:
+            strings = list(map(_xlsx_string, _elements(book, member, "si")))
+    for sheet in _elements(book, "xl/workbook.xml", "sheet"):
+        if sheet.get("state", "visible") == "visible":
+            yield sheet.get("name", ""), _xlsx_rows(book, members.pop(_attribute(sheet, "id")), strings)
+
+
+def _xlsx_string(element: Element) -> str:
+    """Plain or formatted text, without the reading hints that Japanese cells carry."""
+    runs = [element, *(child for child in element if _name(child) == "r")]
+    text = "".join(child.text or "" for run in runs for child in run if _name(child) == "t")
+    return text.replace("_x000D_", "")
+
+
+def _xlsx_rows(book: zipfile.ZipFile, member: str, strings: list[str]) -> Sheet:
+    number = 0
+    for row in _elements(book, member, "row"):
+        number, column, cells = int(row.get("r", number + 1)), -1, {}
+        for cell in row:
+            letters = re.match("[A-Z]{0,3}", cell.get("r", ""))
+            assert letters
+            column = (sum((ord(x) - 64) * 26**n for n, x in enumerate(letters[0][::-1])) or column + 2) - 1
+            parts = {_name(part): part for part in cell}
+            text = _xlsx_string(parts["is"]) if "is" in parts else (parts["v"].text or "") if "v" in parts else ""
+            if text and cell.get("t") in ("s", "b"):  # The words "true" and "false" are stored as 1 and 0.
+                text = (strings if cell.get("t") == "s" else ["false", "true"])[int(text)]
+            if text.strip():
+                cells[column] = text
+        if cells:
+            yield number, cells
+
+
+def _ods(book: zipfile.ZipFile) -> Iterator[tuple[str, Sheet]]:
+    rows: list[tuple[range, dict[int, str]]] = []
+    number = 1
+    for element in _elements(book, "content.xml", "table-row", "table"):
+        if _name(element) == "table":
+            yield _attribute(element, "name"), ((at, cells) for numbers, cells in rows for at in numbers)
+            rows, number = [], 1
+            continue
+        repeats = int(_attribute(element, "number-rows-repeated", "1"))
+        if cells := _ods_cells(element):
+            rows.append((range(number, number + repeats), cells))
+        number += repeats
+
+
+def _ods_cells(row: Element) -> dict[int, str]:
+    cells: dict[int, str] = {}
+    column = 0
+    for cell in row:
+        repeats = max(1, int(_attribute(cell, "number-columns-repeated", "1")))
+        # A number's text is rounded for display, so its value is taken. Comments are not paragraphs of the cell.
+        text = _attribute(cell, "value") or " ".join(_ods_text(part) for part in cell if _name(part) == "p")
+        if text.strip():
+            check_limit(column + repeats, MAX_SHEET_COLUMNS, "columns", "A row of the spreadsheet")
+            cells |= dict.fromkeys(range(column, column + repeats), text)
+        column += repeats
+    return cells
+
+
+def _ods_text(element: Element) -> str:
+    if _name(element) in ("s", "tab", "line-break"):
+        return " "
+    return (element.text or "") + "".join(_ods_text(child) + (child.tail or "") for child in element)
