@@ -163,7 +163,7 @@ def test_a_conversion_without_a_checksum_is_replaced_and_kept_if_it_differs(comm
     samples, rate = soundfile.read("out.wav", dtype="int16")
     with soundfile.SoundFile("out.wav", "w", rate, 1, "PCM_16") as file:  # As release 0.1.0 wrote it.
         file.comment = COMMENT
-        file.write(samples // gain)
+        file.write(samples // gain + 1)
     old = Path("out.wav").read_bytes()
     status, _, error = command(*line)
     assert status == 0

@@ -1,12 +1,12 @@
 """Writing 16-bit WAV, whole or not at all, with a checksum in its software tag."""
 
-import hashlib
 import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import soundfile
@@ -31,20 +31,18 @@ def writing(
     path: PathLike, rate: int, *, comment: str = "", overwrite: bool = False
 ) -> Iterator[Callable[[Floats], None]]:
     """Yield a function that appends mono floats to a 16-bit WAV, which appears at `path` if the block succeeds."""
-    folder, written = None if outputs.is_stream(path) else Path(path).parent, hashlib.sha256()
+    folder = None if outputs.is_stream(path) else Path(path).parent
     # Until the sound is whole it is in a file with no name, so that even a kill leaves nothing behind.
     with writing_to(Path(path)), tempfile.TemporaryFile(dir=folder) as nameless:
 
         def append(samples: Floats) -> None:
             if not np.isfinite(samples).all():
                 raise InputError(f"The audio for {path} is not finite, so it was not written.")
-            data = np.rint(np.clip(samples, -1, 32767 / 32768) * 32768).astype(np.int16).tobytes()
-            nameless.write(data)
-            written.update(data)
+            nameless.write(np.rint(np.clip(samples, -1, 32767 / 32768) * 32768).astype(np.int16).tobytes())
 
         yield append
         nameless.seek(0)
-        origin = partial(wav_origin, comment=comment, new_samples=written.digest())
+        origin = partial(wav_origin, comment=comment, new_samples=nameless)
         try:
             with (
                 outputs.replacing(path, overwrite=overwrite, origin=origin, sealed=True) as draft,
@@ -64,10 +62,10 @@ def write(path: PathLike, samples: Floats, rate: int, *, comment: str = "", over
         append(samples)
 
 
-def wav_origin(path: Path, comment: str, new_samples: bytes = b"") -> outputs.Origin:
+def wav_origin(path: Path, comment: str, new_samples: IO[bytes] | None = None) -> outputs.Origin:
     """Only a WAV with this very comment can be ours to replace, so that converted speech never replaces a take.
 
-    new_samples: the SHA-256 of the samples to be written. Only they can prove a file without a checksum unedited.
+    new_samples: those to be written. Only they can show that a file without a checksum is unedited.
     """
     with path.open("rb") as file:
         head = _LAYOUT.match(file.read(_HEAD_BYTES))
@@ -78,4 +76,15 @@ def wav_origin(path: Path, comment: str, new_samples: bytes = b"") -> outputs.Or
         if head.end() + int.from_bytes(head["size"], "little") != path.stat().st_size:
             return "user"
         file.seek(head.end())
-        return "unedited" if new_samples and hashlib.file_digest(file, "sha256").digest() == new_samples else "unsure"
+        return "unedited" if new_samples and _same_samples(file, new_samples) else "unsure"
+
+
+def _same_samples(old: IO[bytes], new: IO[bytes]) -> bool:
+    """To within one step, by which rounding differs between releases and machines."""
+    new.seek(0)
+    while block := new.read(2 * BLOCK_FRAMES):
+        if len(earlier := old.read(len(block))) < len(block):
+            return False
+        if np.abs(np.frombuffer(block, np.int16).astype(int) - np.frombuffer(earlier, "<i2")).max() > 1:
+            return False
+    return not old.read(1)
