@@ -3,7 +3,11 @@
 import numpy as np
 import soundfile
 
-from fewvox.formats.records import Alignment, Interval
+from fewvox.formats.annotations.output import prepare_output, write_alignments
+from fewvox.formats.annotations.revisions import with_kept
+from fewvox.formats.annotations.tiers import read_annotation
+from fewvox.formats.corpus import read_corpus
+from fewvox.formats.records import Alignment, Interval, by_recording
 
 EAF = """<?xml version="1.0" encoding="UTF-8"?>
 <ANNOTATION_DOCUMENT AUTHOR="" DATE="2020-01-01T00:00:00Z" FORMAT="3.0" VERSION="3.0">
@@ -74,3 +78,25 @@ def evenly(utterance, margin=0.1, seconds=1.0):
     words = tuple(Interval(edges[2 * n], edges[2 * n + 2], label, 0.5) for n, label in enumerate(labels))
     phones = tuple(Interval(edges[n], edges[n + 1], "aʃ"[n % 2]) for n in range(2 * len(labels)))
     return Alignment(utterance, words, phones, 0.75)
+
+
+def align(corpus, out, format="textgrid", margin=0.1, overwrite=False):
+    """What `fewvox.align` does, with `evenly` for a model. Gives the last file."""
+    found = read_corpus(corpus)
+    given, prepared = by_recording(found.utterances), prepare_output(found, out, format, overwrite=overwrite)
+    assert not prepared.problems
+    for name, utterances in by_recording(prepared.utterances).items():
+        alignments = [with_kept(evenly(utterance, margin)) for utterance in utterances]
+        path = write_alignments(alignments, out, format, overwrite=overwrite, read=(given[name], utterances))
+    return path
+
+
+def labelled(path):
+    tiers = read_annotation(path, path.with_suffix(".wav")).tiers
+    return [(t.name, [(round(i.start, 6), round(i.end, 6), i.label) for i in t.intervals if i.label]) for t in tiers]
+
+
+def edit(path, old, new, count=1):
+    text = path.read_text("utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new, count), "utf-8")

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from fewvox.errors import InputError
 from fewvox.formats.annotations.eaf import Eaf
+from fewvox.formats.annotations.eaf_editing import set_tiers
 from fewvox.formats.records import Interval, Tier
 from tests.formats.samples import EAF
 
@@ -37,7 +38,7 @@ def test_symbolic_subdivisions_share_their_parent_in_their_own_order():
 def test_a_new_tier_round_trips_and_changes_no_other(labels):
     intervals = tuple(Interval(1.0 + n, 1.25 + n, label) for n, label in enumerate(labels))
     document = Eaf.parse(EAF.encode())
-    document.put([Tier("<new>", intervals)], [], AUDIO)
+    set_tiers(document, [*document.annotation(AUDIO).tiers, Tier("<new>", intervals)], AUDIO)
     assert tiers(document.render()) == tiers(EAF) | {"<new>": intervals}
     ids = [value for e in document.root.iter() for key, value in e.items() if key in ("TIME_SLOT_ID", "ANNOTATION_ID")]
     assert len(ids) == len(set(ids))

@@ -81,7 +81,7 @@ def test_every_input_is_accounted_for(tmp_path, command):
     status, _, messages = command("align", corpus, "-o", tmp_path / "out", "--language", "en-us")
     assert (status, messages.splitlines()[-1]) == (1, "10 done, 2 doubtful, 3 failed")
     assert "failed: crowded: Its 30 words cannot be said in 0.20 s" in messages
-    assert {path.stem for path in (tmp_path / "out").iterdir() if not path.stem.isdigit()} == {"wrong", "half"}
+    assert {path.stem for path in (tmp_path / "out").glob("*.TextGrid") if not path.stem.isdigit()} == {"wrong", "half"}
 
 
 def test_labels_keep_the_lexicons_symbols(tmp_path):

@@ -1,16 +1,14 @@
 """The `align` command."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Option
 
 from fewvox.cli import options
 from fewvox.cli.console import finish, list_unknown, progress_bars, with_report
-
-if TYPE_CHECKING:
-    pass
 
 app = typer.Typer()
 
@@ -32,6 +30,7 @@ def align(
     tier: options.Tier = None,
     encoding: options.Encoding = "utf-8",
     encoder: options.Encoder = None,
+    overwrite: options.Overwrite = False,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -39,15 +38,19 @@ def align(
     from fewvox.cluster import connected
     from fewvox.language.alignment import aligner
 
+    if report:
+        from fewvox.report.alignment import check_report, write_alignment_report
+
+        check_report(output, overwrite=overwrite)
     with connected(scheduler, jobs) as workers, progress_bars():
         result = aligner.align(
             corpus, output, model=model, encoder=encoder, format=format, adapt=adapt, tier=tier,
-            encoding=encoding, jobs=workers, language=language, lexicon=lexicon, rules=rules, ipa=ipa,
+            encoding=encoding, overwrite=overwrite, jobs=workers,
+            language=language, lexicon=lexicon, rules=rules, ipa=ipa,
         )  # fmt: skip
         outcomes = list(result.outcomes)
         if report and result.alignments:
-            from fewvox.report.alignment import write_alignment_report
-
-            outcomes = with_report(outcomes, lambda: write_alignment_report(result.alignments, output, jobs=jobs))
+            write = partial(write_alignment_report, result.alignments, output, overwrite=overwrite, jobs=jobs)
+            outcomes = with_report(outcomes, write)
     list_unknown(result.unknown_words)
     finish(outcomes)

@@ -1,6 +1,8 @@
-"""Reading a corpus in any layout. No audio is opened here, so a damaged recording fails when it is read."""
+"""Reading a corpus in any layout. No audio is decoded here, so a damaged recording fails when it is read."""
 
+import logging
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +11,7 @@ from fewvox import audio
 from fewvox.errors import InputError
 from fewvox.files import PathLike, check_encoding, walk
 from fewvox.formats.corpora import common_voice, folders, kaldi
-from fewvox.formats.records import Corpus, Utterance
+from fewvox.formats.records import Corpus, SkippedTier, Utterance
 from fewvox.outcomes import Outcome
 
 __all__ = ["Corpus", "Utterance", "find_recordings", "read_corpus"]
@@ -42,7 +44,20 @@ def read_corpus(
         corpus = folders.read_folder(path.parent, _companions(path), tiers, encoding)
     if not corpus.utterances and not corpus.problems:
         raise InputError(f"{path} holds no recordings. Give a folder of audio files, each with its transcript.")
+    _name_skipped(corpus.skipped_tiers)
     return corpus
+
+
+def _name_skipped(tiers: Iterable[SkippedTier]) -> None:
+    """Log each tier once, however many recordings have it."""
+    recordings = defaultdict[tuple[str, str], dict[str, None]](dict)
+    for tier in tiers:
+        recordings[tier.name, tier.reason][tier.recording] = None
+    for (name, reason), (first, *others) in recordings.items():
+        where = first + (f" and {len(others)} more" if others else "")
+        logging.getLogger("fewvox").warning("note: %s: The tier '%s' is not taken as speech: %s.", where, name, reason)
+    if any(reason not in ("it is empty", "it holds only points", "it was not asked for") for _, reason in recordings):
+        logging.getLogger("fewvox").warning("note: To choose the transcript tiers yourself, name each with `tier=`.")
 
 
 def find_recordings(
@@ -82,10 +97,11 @@ def _read_listed(path: Path, encoding: str, *, need_text: bool) -> Corpus | None
 def _companions(path: Path) -> list[Path]:
     """The files that go with `path`, without those that would be preferred to it."""
     suffix = path.suffix.lower()
-    for group in folders.group_by_stem(sorted(path.parent.iterdir())):
+    others = (other for other in path.parent.iterdir() if other.suffix.lower() != ".json" or other.stem == path.stem)
+    for group in folders.group_by_stem(sorted(others)):
         if path in group:
             rivals = audio.SUFFIXES if suffix in audio.SUFFIXES else folders.PLAIN
-            rivals += folders.ANNOTATED if suffix in folders.ANNOTATED else ()
+            rivals += folders.READ_BACK if suffix in folders.READ_BACK else ()
             return [other for other in group if other == path or other.suffix.lower() not in rivals]
     raise InputError(f"{path} is not a corpus. Give a folder, a Common Voice .tsv, or a recording or its transcript.")
 
@@ -106,6 +122,6 @@ def _find_unlisted(path: Path, tiers: Sequence[str], encoding: str) -> Corpus:
         found = [Utterance(name, sound, "", str(sound.parent))]
         if any(other.suffix.lower() in folders.ANNOTATED for other in groups.get(sound, ())):
             with suppress(InputError):  # Recognition needs no annotation, so it takes the recording whole.
-                found = folders.read_recording(groups[sound], path, tiers, encoding)
+                found = list(folders.read_recording(groups[sound], path, tiers, encoding, sound).utterances)
         utterances += found
     return Corpus(tuple(utterances), (), tuple(file for group in groups.values() for file in group))

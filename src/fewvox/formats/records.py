@@ -1,12 +1,17 @@
 """The records that readers produce and writers take."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from fewvox.outcomes import Outcome
 
 MAX_SECONDS = 1e6
 """The latest time that a file may name: over eleven days."""
+
+Span: TypeAlias = tuple[float, float]
+"""A start and an end, in seconds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +39,30 @@ class Utterance:
     phones: tuple[Interval, ...] = ()
     """With `words`, what the annotation file already holds for this stretch, without silences."""
     corrected: bool = False
-    """Whether `words` and `phones` are someone's work, to be kept and trusted, and not fewvox's untouched output."""
+    """Whether `words` and `phones` are fewvox's output as someone has since corrected it."""
     annotation: Path | None = None
     """The TextGrid or ELAN file whose tiers the output keeps."""
     tier: str = ""
     """The NAME of the output tiers `NAME - words` and `NAME - phones`. Empty for plain `words` and `phones`."""
     channel: int | None = None
     """The recording's channel that holds this speech, counted from 0. None for a mix of all."""
+    transcript_tier: str = ""
+    """The tier of `annotation` that `text` is from, if it is from one."""
+    imported: bool = False
+    """Whether `words` and `phones` are of unknown origin, such as another aligner."""
+    edits: tuple[Span, ...] = ()
+    """Where the corrections are."""
+    aligned_text: str | None = None
+    """The transcript that `words` were written for, if that is known."""
+    stale: bool = False
+    """Whether `text` has changed since then, so that some of the kept words must be replaced."""
+    note: str = ""
+    """What the user must be told about the kept words."""
+
+    @property
+    def kept(self) -> bool:
+        """Whether `words` and `phones` stay, instead of being aligned afresh."""
+        return self.corrected or self.imported
 
     @property
     def label(self) -> str:
@@ -58,12 +80,22 @@ class Utterance:
 
 
 @dataclass(frozen=True)
+class SkippedTier:
+    """A tier of a recording's annotation that was not taken as a transcript."""
+
+    name: str
+    reason: str
+    recording: str
+
+
+@dataclass(frozen=True)
 class Corpus:
     utterances: tuple[Utterance, ...]
     problems: tuple[Outcome, ...] = ()
     """Files and rows that gave no utterance, each with the reason."""
     files: tuple[Path, ...] = ()
-    """Every input file, for `refuse_overwrite`."""
+    """Every input file, so that no output replaces one."""
+    skipped_tiers: tuple[SkippedTier, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -102,5 +134,15 @@ class Annotation:
     tiers: tuple[Tier, ...] = ()
     start: float = 0.0
     end: float = 0.0
-    seals: frozenset[str] = frozenset()
-    """The checksums in an ELAN file's header; see `fewvox.formats.annotations.corrections`."""
+
+
+def by_recording(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
+    recordings: dict[str, list[Utterance]] = {}
+    for utterance in utterances:
+        recordings.setdefault(utterance.name, []).append(utterance)
+    return recordings
+
+
+def tier_names(name: str) -> tuple[str, str]:
+    """The names of a speaker's word and phone tiers."""
+    return (f"{name} - words", f"{name} - phones") if name else ("words", "phones")

@@ -10,22 +10,33 @@ from pathlib import Path
 
 import numpy as np
 
-from fewvox import audio, progress
+from fewvox import audio, outputs, progress
 from fewvox.errors import InputError
 from fewvox.files import PathLike, write_text
 from fewvox.formats.records import Alignment, Interval
 from fewvox.parallel import Jobs, ordered_map, workers
 from fewvox.pauses import cut_at_pauses
-from fewvox.report.page import pack_sound, to_json, write_page
+from fewvox.report.page import pack_sound, page_origin, to_json, write_page
 
 _RATE = 16000
-_CLIPS = "report-files"
+_PAGE, _CLIPS = "report.html", "report-files"
 # Longer utterances are shown in parts, which keeps a page quick and points at the place that went wrong.
 _PART_SECONDS = 20.0
 
 
-def write_alignment_report(alignments: Sequence[Alignment], folder: PathLike, *, jobs: Jobs = None) -> Path:
-    """Write `report.html` in `folder` and return its path. Its sound, loaded on demand, goes in `report-files`."""
+def check_report(folder: PathLike, *, overwrite: bool = False) -> None:
+    """Before long work: raise if the report would replace a file of the user's."""
+    outputs.check([Path(folder, _PAGE)], overwrite=overwrite, origin=page_origin)
+
+
+def write_alignment_report(
+    alignments: Sequence[Alignment], folder: PathLike, *, overwrite: bool = False, jobs: Jobs = None
+) -> Path:
+    """Write `report.html` in `folder` and return its path. Its sound, loaded on demand, goes in `report-files`.
+
+    overwrite: replace a `report.html` that fewvox did not write, or that was edited since.
+    """
+    check_report(folder, overwrite=overwrite)
     folder = Path(folder)
     parts = [part for alignment in alignments for part in _parts(alignment)]
     parts.sort(key=lambda part: (not part.doubt, part.confidence))
@@ -44,10 +55,10 @@ def write_alignment_report(alignments: Sequence[Alignment], folder: PathLike, *,
         for part, clip in zip(parts, clips, strict=True)
     ]
     data = {"rows": rows, "utterances": len(alignments), "doubtful": sum(bool(a.doubt) for a in alignments)}
-    write_page(folder / "report.html", "Alignment report", "alignment.js", data)
+    write_page(folder / _PAGE, "Alignment report", "alignment.js", data, overwrite=overwrite)
     for stale in {path.name for path in (folder / _CLIPS).glob("clip-" + "[0-9a-f]" * 20 + ".js")} - set(clips):
         (folder / _CLIPS / stale).unlink()
-    return folder / "report.html"
+    return folder / _PAGE
 
 
 def _parts(alignment: Alignment) -> Iterator[Alignment]:

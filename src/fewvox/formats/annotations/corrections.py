@@ -1,146 +1,176 @@
-"""Telling someone's corrections from fewvox's own earlier output.
+"""Deciding which of the words and phones that are already in a recording's files must be kept.
 
-Each utterance that fewvox writes is sealed with a checksum of its labels and times. Whatever no seal vouches for is
-someone's work. ELAN keeps the checksums in its header. Praat keeps nothing but tiers, so in a TextGrid the checksum
-moves an utterance's first two inner boundaries by under half a microsecond, a small fraction of a sample.
+A file is compared with the record of what fewvox wrote in it. What still matches is ours, and is aligned afresh. A
+moved boundary or a changed label is a correction. What no record accounts for is of unknown origin: it is kept, and
+screened before it is trusted.
 """
 
 import hashlib
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from fewvox.formats.records import Annotation, Interval, Tier
+from fewvox.formats.annotations.provenance import Entry, Origin, Version
+from fewvox.formats.annotations.revisions import text_changes
+from fewvox.formats.annotations.stretches import Stretch, in_centiseconds, overlaps, spans_of, union, unmatched
+from fewvox.formats.records import Interval, Span, Utterance
 
-# Steps of 0.1 ns survive a float64 at ten hours and more, and 4,000 of them still round to the same microsecond.
-_STEP_SECONDS, _STEPS = 1e-10, 4000
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """Words and their phones, in order, without empty intervals."""
-
-    words: tuple[Interval, ...] = ()
-    phones: tuple[Interval, ...] = ()
-
-    def __bool__(self) -> bool:
-        return bool(self.words or self.phones)
-
-    @classmethod
-    def joined(cls, parts: Sequence["Stretch"]) -> "Stretch":
-        return cls(
-            tuple(sorted((word for part in parts for word in part.words), key=_middle)),
-            tuple(sorted((phone for part in parts for phone in part.phones), key=_middle)),
-        )
-
-    @property
-    def span(self) -> tuple[float, float]:
-        both = self.words + self.phones
-        return min(interval.start for interval in both), max(interval.end for interval in both)
-
-    def within(self, start: float, end: float | None) -> "Stretch":
-        """The intervals whose middle lies in this span."""
-
-        def cut(intervals: tuple[Interval, ...]) -> tuple[Interval, ...]:
-            last = None if end is None else bisect_left(intervals, end, key=_middle)
-            return intervals[bisect_left(intervals, start, key=_middle) : last]
-
-        return Stretch(cut(self.words), cut(self.phones))
-
-    def without(self, parts: Sequence["Stretch"]) -> "Stretch":
-        gone = Stretch.joined(parts)
-        words, phones = set(gone.words), set(gone.phones)
-        return Stretch(tuple(w for w in self.words if w not in words), tuple(p for p in self.phones if p not in phones))
+# With less than this share of its boundaries in place, an utterance was not corrected but replaced.
+_LEAST_SHARE = 0.25
+# Rounded to two decimals, up to half of another aligner's boundaries are the same as ours by chance.
+_LEAST_SHARE_IF_COARSE = 0.75
+# A file with no record of its own is a copy of another if it shares this much with that file's record.
+_LEAST_SHARE_OF_COPY = 0.5
 
 
-@dataclass(frozen=True)
-class Pair:
-    """A word tier and its phone tier."""
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """The words and phones that one file holds for an utterance."""
 
-    whole: Stretch
-    sealed: tuple[Stretch, ...]
-    corrections: Stretch
-
-
-def tier_names(name: str) -> tuple[str, str]:
-    return (f"{name} - words", f"{name} - phones") if name else ("words", "phones")
-
-
-def pair_tiers(annotation: Annotation) -> dict[str, tuple[Tier, Tier]]:
-    """The word and phone tiers, by the NAME in `NAME - words`; that is empty for plain `words` and `phones`."""
-    tiers = {tier.name: tier for tier in reversed(annotation.tiers) if not tier.points}
-    names = ("" if tier.name == "words" else tier.name.removesuffix(" - words") for tier in annotation.tiers)
-    wanted = {name: tier_names(name) for name in names}
-    return {name: (tiers[w], tiers[p]) for name, (w, p) in wanted.items() if w in tiers and p in tiers}
+    version: Version
+    stretch: Stretch
+    origin: Origin
+    digest: str
+    is_new: bool = True
+    """Whether they came into the file after fewvox last wrote it."""
+    text: str | None = None
+    """The transcript that they were written for, if that is known."""
+    edits: tuple[Span, ...] = ()
+    new_edits: tuple[Span, ...] = ()
+    audio_change: str = ""
 
 
-def other_tiers(annotation: Annotation) -> list[Tier]:
-    paired = {id(tier) for pair in pair_tiers(annotation).values() for tier in pair}
-    return [tier for tier in annotation.tiers if id(tier) not in paired]
+def attach(utterances: Iterable[Utterance], versions: Sequence[Version]) -> list[Utterance]:
+    """The utterances of one recording, each with the words and phones that `versions` hold for it."""
+    return [_attach(utterance, candidates(utterance, versions)) for utterance in utterances]
 
 
-def spoken(tier: Tier) -> list[Interval]:
-    """A tier's labelled intervals, joined where the time between two is only a guess."""
-    runs: list[list[Interval]] = []
-    for interval in tier.intervals:
-        if runs and runs[-1][-1].end == interval.start and interval.start in tier.guessed:
-            runs[-1].append(interval)
-        else:
-            runs.append([interval])
-    joined = (Interval(run[0].start, run[-1].end, " ".join(" ".join(i.label for i in run).split())) for run in runs)
-    return [interval for interval in joined if interval.label]
+def candidates(utterance: Utterance, versions: Sequence[Version]) -> list[Candidate]:
+    return [found for version in versions if (found := _candidate(utterance, version, versions))]
 
 
-def pairs(annotation: Annotation) -> dict[str, Pair]:
-    """Each pair of word and phone tiers, sorted into untouched utterances and corrections."""
-    found = {}
-    others = other_tiers(annotation)
-    for name, tiers in pair_tiers(annotation).items():
-        whole = Stretch.joined([Stretch(*(tuple(i for i in tier.intervals if i.label.strip()) for tier in tiers))])
-        transcripts = [tier for tier in others if tier.name == name] or others
-        spans = {(interval.start, interval.end) for tier in transcripts for interval in spoken(tier)}
-        parts = dict.fromkeys([whole, *(whole.within(*span) for span in sorted(spans))])
-        sealed = tuple(part for part in parts if part and _is_sealed(part, annotation.seals))
-        if any(tier.parent in tier_names(name) for tier in annotation.tiers):
-            sealed = ()  # Someone has built ELAN tiers on these, which new annotations would orphan.
-        found[name] = Pair(whole, sealed, whole.without(sealed))
+def _candidate(utterance: Utterance, version: Version, versions: Sequence[Version]) -> Candidate | None:
+    place = utterance.tier, utterance.start, utterance.end
+    stretch = version.holds(*place)
+    rows = [[(round(i.start, 5), round(i.end, 5), i.label) for i in tier] for tier in (stretch.words, stretch.phones)]
+    digest = hashlib.sha256(ascii([place[:2], rows]).encode()).hexdigest()[:16]
+    if not stretch:  # Clearing an utterance asks for it to be aligned afresh.
+        return Candidate(version, stretch, "fewvox", digest) if version.recorded(*place) else None
+    found = Candidate(version, stretch, "unknown", digest)
+    for witness in [version] if version.record else sorted(versions, key=lambda other: -other.generation):
+        if witness.record and (entry := witness.recorded(*place)):
+            least = _LEAST_SHARE if witness is version else _LEAST_SHARE_OF_COPY
+            if compared := _compared(found, entry, least):
+                found = compared
+                if found.origin == "fewvox" and version.has_dependents(utterance.tier, stretch):
+                    found = replace(found, origin="unknown", is_new=True)
+                if found.origin != "fewvox":
+                    found = replace(found, audio_change=witness.record.audio_change(utterance.audio))
+                break
     return found
 
 
-def checksum(stretch: Stretch) -> str:
-    rows = [[(round(i.start * 1e6), round(i.end * 1e6), i.label) for i in t] for t in (stretch.words, stretch.phones)]
-    return hashlib.blake2s(ascii(rows).encode(), digest_size=6).hexdigest()
+def _compared(found: Candidate, entry: Entry, least_share: float) -> Candidate | None:
+    """`found` in the light of what was written, or None if it has too little in common with that."""
+    stretch = found.stretch
+    if not (changed := stretch.differences(entry.stretch)):
+        return replace(found, origin=entry.origin, is_new=False, text=entry.text, edits=entry.edits)
+    if in_centiseconds(stretch.phones) and not in_centiseconds(entry.stretch.phones):
+        least_share = _LEAST_SHARE_IF_COARSE
+    if _share_in_place(entry.stretch, stretch) < least_share:
+        return None
+    spans = spans_of(changed)
+    new_edits = union([*spans, *((w.start, w.end) for w in stretch.words if overlaps(spans, w.start, w.end))])
+    return replace(
+        found, origin="corrected", text=entry.text, edits=union(entry.edits + new_edits), new_edits=new_edits
+    )
 
 
-def seal_in_times(stretch: Stretch) -> Stretch:
-    """`stretch` with its checksum in its boundaries, which must be whole microseconds."""
-    moved = dict(_marks(stretch))
+def _share_in_place(before: Stretch, after: Stretch) -> float:
+    """The share of the starts and ends of words and phones that have not moved."""
 
-    def move(intervals: tuple[Interval, ...]) -> tuple[Interval, ...]:
-        return tuple(
-            replace(i, start=moved.get(i.start, i.start), end=moved.get(i.end, i.end))
-            if i.start in moved or i.end in moved
-            else i
-            for i in intervals
-        )
+    def edges(stretch: Stretch) -> list[Interval]:
+        return [
+            Interval(time, time, "") for time in {t for i in stretch.words + stretch.phones for t in (i.start, i.end)}
+        ]
 
-    return Stretch(move(stretch.words), move(stretch.phones))
+    return 1 - len(unmatched(edges(before), edges(after))) / len(edges(before))
 
 
-def _is_sealed(stretch: Stretch, seals: frozenset[str]) -> bool:
-    if seals:
-        return checksum(stretch) in seals
-    return all(abs(time - marked) < _STEP_SECONDS / 2 for time, marked in _marks(stretch))
+def _attach(utterance: Utterance, found: Sequence[Candidate]) -> Utterance:
+    blank = replace(
+        utterance,
+        words=(),
+        phones=(),
+        corrected=False,
+        imported=False,
+        edits=(),
+        aligned_text=None,
+        stale=False,
+        note="",
+    )
+    current = [c for c in found if not any(_supersedes(other.version, c) for other in found)]
+    rivals = sorted((c for c in current if c.origin != "fewvox" or not c.stretch), key=_precedence, reverse=True)
+    notes = [
+        f"The recording is not as long as it was, so the words and phones in {c.version.path} were not used."
+        for c in rivals
+        if c.audio_change == "length"
+    ]
+    rivals = [c for c in rivals if c.audio_change != "length"]
+    if not rivals or not rivals[0].stretch:
+        untouched = next((c.stretch for c in found if c.origin == "fewvox"), Stretch())
+        return replace(blank, words=untouched.words, phones=untouched.phones, note=" ".join(notes))
+    best, *others = rivals
+    # ELAN has only milliseconds, so the same times are taken from a file that has them exactly.
+    exact = (c for c in found if c.version.path.suffix.lower() != ".eaf" and not c.stretch.differences(best.stretch))
+    if best.version.path.suffix.lower() == ".eaf":
+        best = replace(best, stretch=next(exact, best).stretch)
+    for other in others:
+        if other.is_new and other.stretch.differences(best.stretch) and not _is_unrecorded_json(other):
+            if combined := _combined(best, other):
+                best = combined
+            else:
+                notes.append(f"{other.version.path} has other times, and {best.version.path}, being newer, was used.")
+    if best.audio_change:
+        notes.append("The recording has changed since it was aligned, though not in length.")
+    corrected = best.origin == "corrected" and not best.audio_change
+    kept = replace(
+        blank,
+        words=best.stretch.words,
+        phones=best.stretch.phones,
+        corrected=corrected,
+        imported=not corrected,
+        edits=best.edits if corrected else (),
+        aligned_text=best.text,
+    )
+    if changes := text_changes(kept):
+        notes.append(f"The transcript differs from the words in {best.version.path}, and wins: {changes}.")
+    return replace(kept, stale=bool(changes), note=" ".join(notes))
 
 
-def _marks(stretch: Stretch) -> Iterator[tuple[float, float]]:
-    """The boundaries that carry the checksum, each with the time that it has when sealed."""
-    times = sorted({time for i in stretch.words + stretch.phones for time in (i.start, i.end)})
-    digits = int(checksum(stretch), 16)
-    for time in times[1:-1][:2] or times[:1]:
-        digits, digit = divmod(digits, _STEPS)
-        yield time, round(round(time, 6) + (1 + digit) * _STEP_SECONDS, 10)
+def _supersedes(version: Version, other: Candidate) -> bool:
+    """Whether `version` was written later, in the knowledge of `other`."""
+    later = version.generation > other.version.generation
+    return later and version.record is not None and other.digest in version.record.superseded
 
 
-def _middle(interval: Interval) -> float:
-    return (interval.start + interval.end) / 2
+def _precedence(candidate: Candidate) -> tuple[bool, bool, int]:
+    return not _is_unrecorded_json(candidate), candidate.is_new, candidate.version.modified
+
+
+def _is_unrecorded_json(candidate: Candidate) -> bool:
+    """People correct in Praat and ELAN, so JSON of unknown origin never wins over their files."""
+    return candidate.version.path.suffix.lower() == ".json" and not candidate.version.record
+
+
+def _combined(best: Candidate, other: Candidate) -> Candidate | None:
+    """`best` with the corrections of `other` too, if they are to different words."""
+    if not (best.new_edits and other.new_edits) or any(overlaps(best.new_edits, *span) for span in other.new_edits):
+        return None
+    taken = Stretch.joined([other.stretch.within(*span) for span in other.new_edits])
+    rest = best.stretch.without(*(best.stretch.within(*span) for span in other.new_edits))
+    return replace(
+        best,
+        stretch=Stretch.joined([taken, rest.clear_of(taken)]),
+        edits=union(best.edits + other.edits),
+        new_edits=union(best.new_edits + other.new_edits),
+    )

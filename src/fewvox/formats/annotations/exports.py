@@ -1,11 +1,16 @@
-"""Formats that fewvox writes and never reads: CTM, JSON, SubRip and WebVTT."""
+"""Formats that fewvox writes and takes no corrections from: CTM, SubRip and WebVTT."""
 
 import html
-import json
+import re
+import unicodedata
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from pathlib import Path
 
-from fewvox.formats.records import Alignment, Interval
+from fewvox.files import read_bytes
+from fewvox.formats.records import Alignment, Interval, Utterance
+from fewvox.text.tokens import is_noise, word_keys
 
 # Common subtitling practice: two lines of 42 characters, shown for at most 7 seconds.
 _LINE_CHARACTERS = 42
@@ -13,40 +18,32 @@ _CUE_SECONDS = 7.0
 _CUE_PAUSE_SECONDS = 0.7
 _SENTENCE_ENDS = tuple(".?!…。？！።؟।")
 
+_CUE = r"(\d\d+):(\d\d):(\d\d){0}(\d{{3}}) --> (\d\d+):(\d\d):(\d\d){0}(\d{{3}})\n([^\n]+(?:\n[^\n]+)?)\n\n"
+_ENTRIES = {
+    ".srt": re.compile(r"\d+\n" + _CUE.format(",")),
+    ".vtt": re.compile(_CUE.format(r"\.")),
+    ".ctm": re.compile(r"\S+ 1 (\d+\.\d{3}) (\d+\.\d{3}) (\S+) [01]\.\d{3}(?: non-lex| misc)?\n"),
+}
+# Two of our models put the edge of a word within this of each other, but for a few.
+_NEAR_SECONDS = 0.15
+
 
 def render_ctm(alignments: Sequence[Alignment]) -> str:
-    name = "_".join(alignments[0].utterance.name.split())
-    lines = []
+    name, lines = _ctm_id(alignments[0].utterance.name), []
     for word in sorted((word for alignment in alignments for word in alignment.words), key=lambda word: word.start):
-        start, end = _milliseconds(word.start), _milliseconds(word.end)
-        label = "_".join(word.label.split())
-        lines.append(f"{name} 1 {start / 1000:.3f} {(end - start) / 1000:.3f} {label} {word.confidence:.3f}\n")
+        start, end = milliseconds(word.start), milliseconds(word.end)
+        label = "_".join(word.label.replace("’", "'").split())
+        # NIST's validator takes only letters, hyphens and apostrophes in a token of the default type.
+        is_lexical = all(c in "-'" or unicodedata.category(c)[0] in "LM" for c in label)
+        kind = "" if is_lexical else " non-lex" if is_noise(label) else " misc"
+        lines.append(f"{name} 1 {start / 1000:.3f} {(end - start) / 1000:.3f} {label} {word.confidence:.3f}{kind}\n")
     return "".join(lines)
 
 
-def render_json(alignments: Sequence[Alignment], seconds: float) -> str:
-    def entries(intervals: Sequence[Interval]) -> list[dict[str, Any]]:
-        return [
-            {"start": i.start, "end": i.end, "label": i.label, "confidence": round(float(i.confidence), 4)}
-            for i in intervals
-        ]
-
-    utterances = [
-        {
-            "speaker": alignment.utterance.speaker,
-            "start": alignment.utterance.start,
-            "end": min(alignment.utterance.end or seconds, seconds),
-            "text": alignment.utterance.text,
-            "confidence": round(float(alignment.confidence), 4),
-            "doubt": alignment.doubt,
-            "corrected": alignment.utterance.corrected,
-            "words": entries(alignment.words),
-            "phones": entries(alignment.phones),
-        }
-        for alignment in alignments
-    ]
-    document = {"name": alignments[0].utterance.name, "seconds": seconds, "utterances": utterances}
-    return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
+def _ctm_id(name: str) -> str:
+    """A recording's name in the characters that NIST allows: `día/a 1` becomes `d_u00eda--a_1`."""
+    plain = "_".join(unicodedata.normalize("NFC", name).split()).replace("/", "--")
+    return re.sub(r"[^A-Za-z0-9_-]", lambda character: f"_u{ord(character[0]):04x}", plain)
 
 
 def render_srt(alignments: Sequence[Alignment]) -> str:
@@ -68,6 +65,38 @@ def render_vtt(alignments: Sequence[Alignment]) -> str:
         text = html.escape(cue.label, quote=False)
         lines.append(f"{_clock(cue.start, '.')} --> {_clock(cue.end, '.')}\n{voice}{text}\n\n")
     return "".join(lines)
+
+
+def times_if_ours(path: Path, utterances: Sequence[Utterance]) -> list[float]:
+    """The times in a file that has no record, if it has exactly the form and the words that we would give it."""
+    text, entry = read_bytes(path).decode(errors="replace"), _ENTRIES[path.suffix]
+    head = "WEBVTT\n\n" if path.suffix == ".vtt" else ""
+    at, cues = len(head), []
+    while text.startswith(head) and (match := entry.match(text, at)):
+        at, (*numbers, label) = match.end(), match.groups()
+        if path.suffix == ".ctm":
+            cues.append(Interval(float(numbers[0]), float(numbers[0]) + float(numbers[1]), label))
+            continue
+        start, end = (3600 * int(h) + 60 * int(m) + float(f"{s}.{ms}") for h, m, s, ms in (numbers[:4], numbers[4:]))
+        label = html.unescape(re.sub("^<v [^>]*>", "", label)) if head else label.replace("\u2060", "")
+        if any(len(line) > _LINE_CHARACTERS and " " in line for line in label.split("\n")):
+            return []
+        cues.append(Interval(start, end, label))
+    times = [time for cue in cues for time in (cue.start, cue.end)]
+    said, written = (
+        Counter(word_keys(" ".join(texts).replace("_", " ")))
+        for texts in ([u.text for u in utterances], [c.label for c in cues])
+    )
+    # Text that was not heard is left out of a long recording. People who type times round them.
+    is_typed = all(round(time * 1000) % 100 == 0 for time in times)
+    return times if at == len(text) and written <= said and 2 * written.total() > said.total() and not is_typed else []
+
+
+def lie_at_words(times: Sequence[float], alignments: Sequence[Alignment]) -> bool:
+    """Whether at least half of `times` are near the start or end of a word."""
+    edges = sorted(time for alignment in alignments for word in alignment.words for time in (word.start, word.end))
+    near = sum(bisect_left(edges, time - _NEAR_SECONDS) < bisect_left(edges, time + _NEAR_SECONDS) for time in times)
+    return 2 * near >= len(times)
 
 
 def _all_cues(alignments: Sequence[Alignment]) -> list[tuple[Interval, str]]:
@@ -126,11 +155,11 @@ def _leading_marks(text: str) -> str:
     return "" if any(character.isalnum() for character in first) else first
 
 
-def _milliseconds(seconds: float) -> int:
+def milliseconds(seconds: float) -> int:
     """Rounded down, so that no time passes the end of the recording."""
-    return int(seconds * 1000 + 1e-3)
+    return max(0, int(seconds * 1000 + 1e-3))
 
 
 def _clock(seconds: float, point: str) -> str:
-    whole, fraction = divmod(_milliseconds(seconds), 1000)
+    whole, fraction = divmod(milliseconds(seconds), 1000)
     return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{fraction:03}"

@@ -1,134 +1,120 @@
-"""Putting new alignments among the tiers that are already there, without losing anyone's work."""
+"""A three-way merge of the user's own tiers: the corpus as it was, the corpus as it is, and an edited output."""
 
-import math
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from fewvox.formats.annotations.corrections import (
-    Pair,
-    Stretch,
-    checksum,
-    other_tiers,
-    pairs,
-    seal_in_times,
-    tier_names,
-)
-from fewvox.formats.records import Alignment, Annotation, Interval, Tier
+from fewvox.formats.annotations.provenance import Version
+from fewvox.formats.annotations.stretches import overlaps, spans_of, unmatched
+from fewvox.formats.annotations.tiers import by_unique_name, labelled
+from fewvox.formats.records import Interval, Tier
+from fewvox.text.tokens import word_keys
+
+
+@dataclass(frozen=True)
+class Source:
+    """What the corpus has for a recording."""
+
+    tiers: Mapping[str, Tier]
+    """By `by_unique_name`."""
+    transcripts: Mapping[str, str]
+    """For each transcript tier, the NAME of its word and phone tiers."""
+    modified: int
+    is_elan: bool
 
 
 @dataclass(frozen=True)
 class Merged:
-    tiers: tuple[Tier, ...]
-    """Word and phone tiers, which replace any of the same name, and other tiers that the source lacks."""
-    seals: frozenset[str]
-    supersedes: bool
-    """Whether the earlier output may hold work that these tiers and the source's do not."""
+    tiers: dict[str, Tier]
+    conflicts: tuple[str, ...]
+    """Tiers of which the corpus and the output changed the same interval."""
+    edits: dict[str, list[Interval]]
+    """The output's intervals that the corpus is not known to have had."""
 
 
-def merge(
-    alignments: Sequence[Alignment], source: Annotation, earlier: Annotation, *, earlier_wins: bool, for_elan: bool
-) -> Merged:
-    """Combine alignments with the corpus's annotation and with the output that is about to be replaced.
+def merge(current: Mapping[str, Tier], source: Source, output: Version, *, skip: Collection[str] = ()) -> Merged:
+    """`current`, with the edits that were made in `output` to tiers other than those to `skip`.
 
-    earlier_wins: whose correction to keep, where both files correct one utterance.
+    current: the source's tiers, perhaps with the edits of another output. Where the corpus has changed the same
+    interval, it wins in a transcript tier. Elsewhere the output wins, so that both versions still exist.
     """
-    lanes = _lanes(alignments)
-    in_source, in_earlier = pairs(source), pairs(earlier)
-    tiers = [_transcript(name, lane) for name, lane in lanes.items() if name and not lane[0].utterance.annotation]
-    tiers = [tier for tier in tiers if any(a.utterance.end or a.utterance.start for a in lanes[tier.name])]
-    known = [*other_tiers(source), *tiers]
-    names, contents = {tier.name for tier in (*source.tiers, *tiers)}, {_content(tier) for tier in known}
-    tiers += [tier for tier in other_tiers(earlier) if tier.name not in names]
-    supersedes = any(
-        _content(tier) not in contents for tier in other_tiers(earlier) if tier.name in names or tier.parent
-    )
-    seals: set[str] = set()
-    for name in {**in_source, **lanes, **in_earlier}:
-        lane = lanes.get(name, [])
-        spans = [(alignment.utterance.start, alignment.utterance.end) for alignment in lane]
-        ours, theirs = _corrections(in_source, name), _corrections(in_earlier, name)
-        fixed = _overlay(theirs, ours, spans) if earlier_wins else _overlay(ours, theirs, spans)
-        supersedes |= not _rounded(theirs) <= _rounded(fixed)
-        open_lane = [a for a, span in zip(lane, spans, strict=True) if not fixed.within(*span)]
-        fixed = Stretch.joined([fixed, *(Stretch(a.words, a.phones) for a in open_lane if a.utterance.corrected)])
-        fresh = [Stretch(a.words, a.phones) for a in open_lane if not a.utterance.corrected]
-        if name in in_source:
-            whole = in_source[name].whole
-            rest = whole.without([whole.within(*span) for span in spans])
-            fresh += [part for part in in_source[name].sealed if rest.within(*part.span) == part]
-        if not (fixed or fresh or name in in_source):
-            continue
-        fresh = [part for part in (_fitted(part, fixed, for_elan) for part in fresh) if part]
-        seals.update(map(checksum, fresh))
-        both = Stretch.joined([fixed, *(fresh if for_elan else map(seal_in_times, fresh))])
-        speaker = next((tier.speaker for tier in source.tiers if tier.name == name), "")
-        for tier_name, intervals in zip(tier_names(name), (both.words, both.phones), strict=True):
-            tiers.append(Tier(tier_name, intervals, speaker=speaker))
-    return Merged(tuple(tiers), frozenset(seals), supersedes)
+    theirs = {key: tier for key, tier in by_unique_name(output.annotation.tiers).items() if key not in skip}
+    recorded = output.record.source if output.record else {}
+    tiers, conflicts, edits = {}, [], {}
+    for key in (key for key in {**current, **theirs} if key not in skip):
+        is_transcript = key in source.transcripts
+        now = _comparable(source.tiers.get(key), source, output)
+        base = _comparable(replace(theirs.get(key) or current[key], intervals=recorded.get(key, ())), source, output)
+        edited = _comparable(theirs.get(key), source, output)
+        edits[key] = unmatched(edited, base + now)
+        if key not in theirs:
+            if key not in recorded or is_transcript or _differ(now, base):
+                tiers[key] = current[key]
+        elif key not in current:
+            if key not in recorded or _differ(edited, base) or any(tier.parent == key for tier in theirs.values()):
+                tiers[key] = theirs[key]
+        else:
+            if key not in recorded:
+                base = _likely_base(now, edited, source, output, key)
+            added, removed = unmatched(edited, base), unmatched(base, edited)
+            changed = spans_of(unmatched(now, base) + unmatched(base, now))
+            clashing = [i for i in unmatched(added, now) if overlaps(changed, i.start, i.end)]
+            conflicts += [key] * bool(clashing)
+            if is_transcript:
+                lost = spans_of(clashing)
+                added, removed = (
+                    [i for i in own if not overlaps(changed, i.start, i.end) and not overlaps(lost, i.start, i.end)]
+                    for own in (added, removed)
+                )
+            if not changed and not is_transcript and source.is_elan == (output.path.suffix == ".eaf"):
+                tiers[key] = theirs[key]  # Whole, so that boundaries with no label stay too.
+            else:
+                tiers[key] = _edited(current[key], added, removed, source)
+    return Merged(tiers, tuple(conflicts), edits)
 
 
-def _lanes(alignments: Sequence[Alignment]) -> dict[str, list[Alignment]]:
-    """Alignments by tier. One speaker's segments may overlap in a Kaldi folder, and then need further tiers."""
-    lanes: dict[str, list[Alignment]] = defaultdict(list)
-    for alignment in sorted(alignments, key=lambda alignment: alignment.utterance.start):
-        name, count = alignment.utterance.tier, 1
-        while lanes[name] and (lanes[name][-1].utterance.end or math.inf) > alignment.utterance.start + 1e-3:
-            count += 1
-            name = f"{alignment.utterance.tier} ({count})".strip()
-        lanes[name].append(alignment)
-    return dict(lanes)
+def _comparable(tier: Tier | None, source: Source, output: Version) -> list[Interval]:
+    """A tier's intervals as the output's format has them. An empty label counts only between ELAN files."""
+    if tier is None:
+        return []
+    if output.path.suffix != ".eaf":
+        return list(labelled(tier).intervals)
+    intervals = (tier if source.is_elan else labelled(tier)).intervals
+    return [replace(i, end=i.start + 1e-3) if i.end == i.start else i for i in intervals]
 
 
-def _transcript(name: str, lane: Sequence[Alignment]) -> Tier:
-    """A tier of utterances for a corpus that has none, so that the output can be corrected and aligned again."""
-    ends = (a.utterance.end or max((word.end for word in a.words), default=a.utterance.start) for a in lane)
-    return Tier(
-        name, tuple(Interval(a.utterance.start, end, a.utterance.text) for a, end in zip(lane, ends, strict=True))
-    )
+def _differ(a: Sequence[Interval], b: Sequence[Interval]) -> bool:
+    return bool(unmatched(a, b) or unmatched(b, a))
 
 
-def _content(tier: Tier) -> tuple[str, tuple[tuple[int, str], ...]]:
-    return tier.name, tuple((round(i.start * 1000), i.label) for i in tier.intervals if i.label.strip())
+def _edited(tier: Tier, added: Sequence[Interval], removed: Sequence[Interval], source: Source) -> Tier:
+    if not added and not removed:
+        return tier
+    taken = spans_of(added)
+    rest = unmatched((tier if source.is_elan else labelled(tier)).intervals, removed)
+    intervals = [*added, *(i for i in rest if not overlaps(taken, i.start, i.end))]
+    return replace(tier, intervals=tuple(sorted(intervals, key=lambda i: (i.start, i.end))))
 
 
-def _rounded(stretch: Stretch) -> set[tuple[int, int, str]]:
-    return {(round(i.start * 1000), round(i.end * 1000), i.label) for i in stretch.words + stretch.phones}
+def _likely_base(
+    now: list[Interval], edited: list[Interval], source: Source, output: Version, key: str
+) -> list[Interval]:
+    """What a tier was when an output with no record was written, judged by the two versions that there are now.
 
-
-def _corrections(found: Mapping[str, Pair], name: str) -> Stretch:
-    return found[name].corrections if name in found else Stretch()
-
-
-def _overlay(top: Stretch, under: Stretch, spans: Sequence[tuple[float, float | None]]) -> Stretch:
-    """`top`, and what `under` has in the utterances and gaps where `top` has nothing."""
-    under = under.without([under.within(*span) for span in spans if top.within(*span)])
-    return Stretch.joined(
-        [top, Stretch(tuple(_clear_of(under.words, top.words)), tuple(_clear_of(under.phones, top.phones)))]
-    )
-
-
-def _clear_of(intervals: Sequence[Interval], fixed: Sequence[Interval]) -> Iterator[Interval]:
-    """`intervals`, shortened or dropped where they overlap those that are `fixed`."""
-    for interval in intervals:
-        first = bisect_right(fixed, interval.start, key=lambda other: other.end)
-        last = bisect_left(fixed, interval.end, key=lambda other: other.start)
-        start, end = interval.start, interval.end
-        for other in fixed[first:last]:
-            start, end = (other.end, end) if other.start <= start else (start, min(end, other.start))
-        if end - start > 1e-6:
-            yield interval if first >= last else replace(interval, start=start, end=end)
-
-
-def _fitted(stretch: Stretch, fixed: Stretch, for_elan: bool) -> Stretch:
-    """`stretch` on the format's grid, and out of the way of corrections that reach into it."""
-
-    def fit(intervals: Sequence[Interval], others: Sequence[Interval]) -> tuple[Interval, ...]:
-        if not for_elan:
-            return tuple(_clear_of(intervals, others))
-        # Rounding down keeps the last boundary inside the recording.
-        grid = ((int(i.start * 1000 + 1e-3), int(i.end * 1000 + 1e-3), i.label) for i in _clear_of(intervals, others))
-        return tuple(Interval(start / 1000, max(start + 1, end) / 1000, label) for start, end, label in grid)
-
-    return Stretch(fit(stretch.words, fixed.words), fit(stretch.phones, fixed.phones))
+    A line of transcript was there if the words under it spell it. In other tiers, the newer file is taken to have
+    changed an interval. What only one file has, it has added.
+    """
+    only_output, only_source = unmatched(edited, now), unmatched(now, edited)
+    if key in source.transcripts:
+        name = source.transcripts[key]
+        old = [
+            line
+            for line in only_output
+            if word_keys(line.label)
+            == word_keys(" ".join(w.label for w in output.holds(name, line.start, line.end).words))
+        ]
+    else:
+        rivals = spans_of(only_source) if source.modified > output.modified else ()
+        old = [i for i in only_output if overlaps(rivals, i.start, i.end)]
+    new = spans_of(set(only_output) - set(old))
+    shared = unmatched(edited, only_output)
+    return [*shared, *old, *(i for i in only_source if overlaps(new, i.start, i.end))]

@@ -1,26 +1,24 @@
-"""Writing the alignments of a recording in any format."""
+"""Writing the alignments of a recording in any format, without losing what is in the output folder."""
 
-import hashlib
-from collections.abc import Sequence
-from contextlib import suppress
+import logging
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from fewvox import audio
+from fewvox import audio, outputs
 from fewvox.errors import InputError
-from fewvox.files import PathLike, read_bytes, refuse_overwrite, replacing, write_text
+from fewvox.files import PathLike, read_bytes
 from fewvox.formats.annotations import exports
-from fewvox.formats.annotations.corrections import Pair, pair_tiers, pairs
-from fewvox.formats.annotations.eaf import Eaf
-from fewvox.formats.annotations.merging import merge
-from fewvox.formats.annotations.textgrid import render_textgrid
-from fewvox.formats.annotations.tiers import attach, read_annotation
+from fewvox.formats.annotations.annotated import ANNOTATED_SUFFIXES, Files
 from fewvox.formats.names import is_inside
-from fewvox.formats.records import Alignment, Annotation, Corpus, Interval, Tier, Utterance
+from fewvox.formats.records import Alignment, Corpus, Interval, Utterance, by_recording
+from fewvox.outcomes import Outcome
 
 SUFFIXES = {"textgrid": ".TextGrid", "eaf": ".eaf", "ctm": ".ctm", "json": ".json", "srt": ".srt", "vtt": ".vtt"}
 
-_EXPORTS = {"ctm": exports.render_ctm, "srt": exports.render_srt, "vtt": exports.render_vtt}
+_EXPORTS = {".ctm": exports.render_ctm, ".srt": exports.render_srt, ".vtt": exports.render_vtt}
 
 
 def output_path(name: str, folder: PathLike, format: str = "textgrid") -> Path:
@@ -32,120 +30,120 @@ def output_path(name: str, folder: PathLike, format: str = "textgrid") -> Path:
     return Path(folder, name + SUFFIXES[format.lower()])
 
 
-def prepare_output(corpus: Corpus, folder: PathLike, format: str = "textgrid") -> Corpus:
-    """Before long work: refuse outputs that would land on inputs, and take in corrections made to earlier outputs."""
+def prepare_output(
+    corpus: Corpus, folder: PathLike, format: str = "textgrid", *, encoding: str = "utf-8", overwrite: bool = False
+) -> Corpus:
+    """Before long work: refuse outputs that may not be replaced, and take in the edits made to earlier outputs.
+
+    overwrite: replace files that are neither our own nor alignments to merge with. Corrections are kept all the same.
+    """
     output_path("any", folder, format)
     if Path(folder).exists() and not Path(folder).is_dir():
         raise InputError(f"The output {folder} is a file. Give a folder.")
-    recordings = {u.name: u for u in corpus.utterances if is_inside(f"./{u.name}")}
-    paths = {name: output_path(name, folder, format) for name in recordings}
-    refuse_overwrite(paths.values(), corpus.files)
-    earlier: dict[str, dict[str, Pair]] = {}
-    for name, path in paths.items():
-        if format.lower() in ("textgrid", "eaf") and path.is_file():
-            with suppress(InputError):
-                earlier[name] = pairs(read_annotation(path, recordings[name].audio))
-
-    def updated(utterance: Utterance) -> Utterance:
-        pair = earlier.get(utterance.name, {}).get(utterance.tier)
-        if not pair or (utterance.corrected and not _is_newer(paths[utterance.name], utterance.annotation)):
-            return utterance
-        found = attach(utterance, pair)
-        return found if found.corrected else utterance
-
-    return replace(corpus, utterances=tuple(map(updated, corpus.utterances)))
+    utterances, problems = list[Utterance](), list(corpus.problems)
+    new, merged, unsure = list[Path](), list[Path](), set[Path]()
+    for name, own in by_recording(corpus.utterances).items():
+        try:
+            path = output_path(name, folder, format)
+            files = Files.read(_on_separate_tiers(own), path, encoding)
+            utterances += (updated := files.utterances())
+        except InputError as error:
+            problems.append(Outcome(name, "failed", str(error)))
+            continue
+        if not files.target:
+            new.append(path)
+            if path.suffix in _EXPORTS and path.is_file() and exports.times_if_ours(path, updated):
+                unsure.add(path)
+        elif any(path.parent.samefile(file.parent) for file in (own[0].audio, own[0].annotation) if file):
+            outputs.check([path], overwrite=True)  # It was read with the corpus, but only as an earlier output.
+        else:
+            merged.append(path)
+    outputs.check(merged, corpus.files, overwrite=True)
+    outputs.check(new, corpus.files, overwrite=overwrite, origin=lambda path: "unsure" if path in unsure else "user")
+    return replace(corpus, utterances=tuple(utterances), problems=tuple(problems))
 
 
 def write_alignments(
-    alignments: Sequence[Alignment], folder: PathLike, format: str = "textgrid", *, encoding: str = "utf-8"
+    alignments: Sequence[Alignment],
+    folder: PathLike,
+    format: str = "textgrid",
+    *,
+    encoding: str = "utf-8",
+    overwrite: bool = False,
+    read: tuple[Sequence[Utterance], Sequence[Utterance]] = ((), ()),
 ) -> Path:
     """Write the alignments of one recording to `folder`, and return the file's path.
 
-    A TextGrid or ELAN file keeps the tiers of the recording's annotation, which is in `encoding`, and every correction
-    there or in the file that it replaces.
+    A TextGrid or ELAN file keeps the tiers of the recording's annotation, which is in `encoding`, and the edits in the
+    file that it replaces.
+    read: all of the recording's utterances, from before and after `prepare_output`. Some may have no alignment.
     """
     if len({alignment.utterance.name for alignment in alignments}) != 1:
         raise InputError("Give the alignments of exactly one recording.")
-    recording, format = alignments[0].utterance, format.lower()
+    recording, (given, prepared) = alignments[0].utterance, read
     path = output_path(recording.name, folder, format)
-    refuse_overwrite([path], filter(None, [recording.audio, recording.annotation]))
+    before = read_bytes(path) if path.is_file() else None
+    files = Files.read(_on_separate_tiers(given or [a.utterance for a in alignments]), path, encoding)
+    if prepared and files.utterances() != list(prepared):
+        raise InputError(
+            f"Its annotation was edited while it was being aligned, so {path} was left alone. Align again."
+        )
+    outputs.check([path], [recording.audio, *([files.source.path] if files.source else [])], overwrite=True)
     seconds = audio.probe(recording.audio).seconds
-    alignments = sorted((_final(alignment, seconds) for alignment in alignments), key=lambda a: a.utterance.start)
-    if format in _EXPORTS:
-        text = _EXPORTS[format](alignments)
-    elif format == "json":
-        text = exports.render_json(alignments, seconds)
-    else:
-        text = _annotated(alignments, path, seconds, encoding)
-    write_text(path, text)
+    alignments = sorted((_tidied(alignment, seconds) for alignment in alignments), key=lambda a: a.utterance.start)
+    if path.suffix not in ANNOTATED_SUFFIXES:
+        origin = partial(_origin_of_export, alignments)
+        outputs.write(path, _EXPORTS[path.suffix](alignments), overwrite=overwrite, origin=origin)
+        return path
+    rendered = files.render(alignments, seconds)
+    notes = list(rendered.notes)
+    if rendered.loses_edits:
+        notes.append(
+            f"The new file lacks something that the old one had, so the old one is now {outputs.keep_copy(path)}."
+        )
+    merged = before if files.target else None
+    outputs.write(
+        path,
+        rendered.content,
+        overwrite=overwrite,
+        merged=merged,
+        payload=rendered.record.to_json(),
+        precious=rendered.holds_edits,
+    )
+    if notes:
+        logging.getLogger("fewvox").warning("note: %s: %s", path, " ".join(notes))
     return path
 
 
-def _final(alignment: Alignment, seconds: float) -> Alignment:
-    """The user's corrections if there are any, or else the new times in whole microseconds within the recording."""
+def _origin_of_export(alignments: Sequence[Alignment], path: Path) -> outputs.Origin:
+    """A file with no record may be ours if it has our form and words, and its times lie where we find words."""
+    times = exports.times_if_ours(path, [alignment.utterance for alignment in alignments])
+    return "unsure" if times and exports.lie_at_words(times, alignments) else "user"
+
+
+def _on_separate_tiers(utterances: Iterable[Utterance]) -> list[Utterance]:
+    """One speaker's segments may overlap in a Kaldi folder, and then need further tiers."""
+    ends, placed = dict[str, float](), []
+    for utterance in sorted(utterances, key=lambda utterance: utterance.start):
+        name, count = utterance.tier, 1
+        while ends.get(name, 0) > utterance.start + 1e-3:
+            count += 1
+            name = f"{utterance.tier} ({count})".strip()
+        ends[name] = utterance.end or math.inf
+        placed.append(replace(utterance, tier=name))
+    return placed
+
+
+def _tidied(alignment: Alignment, seconds: float) -> Alignment:
+    """The alignment with its new times in whole microseconds within the recording. Kept ones stay exactly."""
     utterance = alignment.utterance
-    if utterance.corrected:
-        return replace(alignment, words=utterance.words, phones=utterance.phones)
+    kept = {time for i in utterance.words + utterance.phones for time in (i.start, i.end)} if utterance.kept else set()
 
     def snap(time: float) -> float:
-        return seconds if time > seconds - 1e-6 else max(0.0, round(float(time), 6))
+        return time if time in kept else seconds if time > seconds - 1e-6 else max(0.0, round(float(time), 6))
 
     def tidy(intervals: Sequence[Interval]) -> tuple[Interval, ...]:
         snapped = (Interval(snap(i.start), snap(i.end), i.label, i.confidence) for i in intervals if i.label.strip())
         return tuple(interval for interval in snapped if interval.end > interval.start)
 
     return replace(alignment, words=tidy(alignment.words), phones=tidy(alignment.phones))
-
-
-def _annotated(alignments: Sequence[Alignment], path: Path, seconds: float, encoding: str) -> str:
-    sound, origin = alignments[0].utterance.audio, alignments[0].utterance.annotation
-    for_elan = path.suffix == ".eaf"
-    document = Eaf.read(origin) if origin and origin.suffix.lower() == ".eaf" else None
-    source = (
-        document.annotation(sound) if document else read_annotation(origin, sound, encoding) if origin else Annotation()
-    )
-    if for_elan and not document:
-        source = replace(source, tiers=tuple(_named_apart(source.tiers)))
-    earlier = Annotation()
-    if path.is_file():
-        try:
-            earlier = read_annotation(path, sound)
-        except InputError:
-            _back_up(path)
-    merged = merge(
-        alignments, source, earlier, earlier_wins=path.is_file() and _is_newer(path, origin), for_elan=for_elan
-    )
-    if merged.supersedes:
-        _back_up(path)
-    added = {tier.name: tier for tier in merged.tiers}
-    paired = {id(tier) for pair in pair_tiers(source).values() for tier in pair}
-    tiers = [added.pop(tier.name) if id(tier) in paired else tier for tier in source.tiers] + list(added.values())
-    if not for_elan:
-        times = [time for tier in tiers for i in tier.intervals[:1] + tier.intervals[-1:] for time in (i.start, i.end)]
-        start, end = min([source.start, *times]), max([source.end or seconds, *times])
-        return render_textgrid(Annotation(tuple(tiers), start, end))
-    target = document or Eaf.blank()
-    target.link(sound, (origin or sound).parent, path.parent)
-    target.put(merged.tiers if document else _named_apart(tiers), merged.seals, sound)
-    return target.render()
-
-
-def _named_apart(tiers: Sequence[Tier]) -> list[Tier]:
-    """Praat lets tiers share a name or have none, and ELAN does not."""
-    named: dict[str, Tier] = {}
-    for number, tier in enumerate(tiers, 1):
-        name = tier.name or str(number)
-        while name in named:
-            name += f" ({number})"
-        named[name] = replace(tier, name=name)
-    return list(named.values())
-
-
-def _is_newer(path: Path, other: Path | None) -> bool:
-    return other is None or path.stat().st_mtime_ns > other.stat().st_mtime_ns
-
-
-def _back_up(path: Path) -> None:
-    data = read_bytes(path)
-    with replacing(f"{path}.{hashlib.blake2s(data, digest_size=3).hexdigest()}.bak") as draft:
-        draft.write_bytes(data)

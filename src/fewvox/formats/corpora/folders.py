@@ -11,16 +11,19 @@ from pathlib import Path
 from fewvox import audio
 from fewvox.errors import InputError
 from fewvox.files import read_text
-from fewvox.formats.annotations.corrections import pair_tiers
+from fewvox.formats.annotations.corrections import attach
 from fewvox.formats.annotations.eaf import Eaf
-from fewvox.formats.annotations.tiers import read_annotation, utterances_in
-from fewvox.formats.records import Corpus, Utterance
+from fewvox.formats.annotations.provenance import Record, Version, recorded_audio
+from fewvox.formats.annotations.tiers import pair_tiers, read_annotation
+from fewvox.formats.annotations.transcripts import utterances_in
+from fewvox.formats.records import Corpus, SkippedTier, Utterance
 from fewvox.outcomes import Outcome
 
 PLAIN = (".lab", ".txt")
 ANNOTATED = (".textgrid", ".eaf")
 
-_RANKS = {suffix: rank for rank, suffix in enumerate((*audio.SUFFIXES, *PLAIN, *ANNOTATED))}
+READ_BACK = (*ANNOTATED, ".json")
+_RANKS = {suffix: rank for rank, suffix in enumerate((*audio.SUFFIXES, *PLAIN, *READ_BACK))}
 _PAPERWORK = re.compile(r"(?i)(readme|licen[cs]e|copying).*\.txt")
 
 
@@ -30,14 +33,20 @@ def read_folder(root: Path, files: Sequence[Path], tiers: Sequence[str] = (), en
     names = {_name(group[0], root) for group in groups if _pick(group, audio.SUFFIXES)}
     closed = (path for path in files if path.suffix.lower() not in _RANKS and path.is_dir())
     problems = [Outcome(str(path), "failed", "The folder cannot be opened. Change its permissions.") for path in closed]
-    utterances = []
+    utterances, skipped, inputs = list[Utterance](), list[SkippedTier](), list[Path]()
     for group in groups:
         name = _name(group[0], root)
         sounds = [path for path in group if path.suffix.lower() in audio.SUFFIXES]
         if not sounds:
-            if not _PAPERWORK.fullmatch(group[0].name) and not _is_output(group[0], name, names):
-                reason = f"{group[0]} has no recording beside it. Add one of the same name, or move the file away."
-                problems.append(Outcome(name, "failed", reason))
+            if _PAPERWORK.fullmatch(group[0].name) or _is_output(group[0], name, names):
+                inputs += (path for path in group if path.suffix.lower() in PLAIN)
+                continue
+            # An output folder can serve as a corpus, since its records say where the recordings are.
+            sounds = [sound for sound in map(recorded_audio, group) if sound][:1]
+        inputs += [*group, *sounds]
+        if not sounds:
+            reason = f"{group[0]} has no recording beside it. Add one of the same name, or move the file away."
+            problems.append(Outcome(name, "failed", reason))
             continue
         for spare in sounds[1:]:
             # A video is usually kept beside the sound taken from it.
@@ -45,39 +54,41 @@ def read_folder(root: Path, files: Sequence[Path], tiers: Sequence[str] = (), en
                 reason = f"{sounds[0].name} has the same stem, and was used. Rename or remove one of them."
                 problems.append(Outcome(name + spare.suffix, "failed", reason))
         try:
-            utterances += read_recording(group, root, tiers, encoding)
+            found = read_recording(group, root, tiers, encoding, sounds[0])
         except InputError as error:
             problems.append(Outcome(name, "failed", str(error)))
-    rewritable = {_name(u.audio, root) for u in utterances if u.annotation is None}
-    inputs = (
-        path
-        for group in groups
-        for path in group
-        if _pick(group, audio.SUFFIXES) or path.suffix.lower() in PLAIN
-        if path != _pick(group, ANNOTATED) or _name(group[0], root) not in rewritable
-    )
-    return Corpus(tuple(utterances), tuple(problems), tuple(inputs))
+        else:
+            utterances += found.utterances
+            skipped += found.skipped_tiers
+    return Corpus(tuple(utterances), tuple(problems), tuple(dict.fromkeys(inputs)), tuple(skipped))
 
 
-def read_recording(group: Sequence[Path], root: Path, tiers: Sequence[str], encoding: str) -> list[Utterance]:
-    """The utterances of the recording that heads `group`."""
-    sound, plain, annotated = group[0], _pick(group, PLAIN), _pick(group, ANNOTATED)
-    if not plain and not annotated:
+def read_recording(group: Sequence[Path], root: Path, tiers: Sequence[str], encoding: str, sound: Path) -> Corpus:
+    """The utterances of `sound`, from the transcripts and annotations in `group`."""
+    plain, annotations = _pick(group, PLAIN), [path for path in group if path.suffix.lower() in READ_BACK]
+    if not plain and not annotations:
         raise InputError(f"{sound} has no transcript. Put {sound.stem}.txt, .lab, .TextGrid or .eaf beside it.")
-    text = " ".join(read_text(plain, encoding).split()) if plain and not (tiers and annotated) else ""
-    recording = Utterance(_name(sound, root), sound, text, speaker_of(sound, root), annotation=annotated)
-    if annotated:
-        return utterances_in(read_annotation(annotated, sound, encoding), recording, tiers)
-    if not text:
-        raise InputError(f"{plain} is empty. Type what the recording says.")
-    return [replace(recording, annotation=None)]
+    text = " ".join(read_text(plain, encoding).split()) if plain and not (tiers and annotations) else ""
+    recording = Utterance(_name(group[0], root), sound, text, speaker_of(group[0], root))
+    if not annotations:
+        if not text:
+            raise InputError(f"{plain} is empty. Type what the recording says.")
+        return Corpus((recording,))
+    if len(annotations) > 1:  # The user's own file is the transcript, rather than an output that was made from it.
+        annotations.sort(key=lambda path: (path.suffix.lower() == ".json", Record.read(path) is not None))
+    versions = [Version.read(annotations[0], sound, encoding)]
+    found = utterances_in(versions[0].annotation, replace(recording, annotation=annotations[0]), tiers)
+    for path in annotations[1:]:
+        with suppress(InputError):
+            versions.append(Version.read(path, sound, encoding))
+    return replace(found, utterances=tuple(attach(found.utterances, versions)))
 
 
 def group_by_stem(files: Iterable[Path]) -> list[list[Path]]:
     """Recordings and transcripts that belong together, the best recording first and then the best transcript."""
     groups = defaultdict(list)
     for path in files:
-        if path.suffix.lower() in _RANKS:
+        if path.suffix.lower() in _RANKS and (path.suffix.lower() != ".json" or _is_alignment(path)):
             groups[_key(path)].append(path)
     # An ELAN file need not share its recording's stem, since it names its media.
     for key, group in list(groups.items()):
@@ -110,7 +121,12 @@ def _pick(group: Sequence[Path], suffixes: Sequence[str]) -> Path | None:
 def _is_output(path: Path, name: str, recordings: set[str]) -> bool:
     """Whether `path` is the alignment of one of `recordings`, in an output folder inside the corpus."""
     parts = name.split("/")
-    if path.suffix.lower() in ANNOTATED and any("/".join(parts[n:]) in recordings for n in range(1, len(parts))):
-        with suppress(InputError):
-            return bool(pair_tiers(read_annotation(path, path)))
+    below = any("/".join(parts[n:]) in recordings for n in range(1, len(parts)))
+    return below and path.suffix.lower() in READ_BACK and _is_alignment(path)
+
+
+def _is_alignment(path: Path) -> bool:
+    """Whether a file has word and phone tiers. Other JSON files beside recordings are no concern of ours."""
+    with suppress(InputError):
+        return Record.read(path) is not None or bool(pair_tiers(read_annotation(path, path)))
     return False

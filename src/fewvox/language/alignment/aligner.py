@@ -15,7 +15,7 @@ from fewvox.errors import InputError
 from fewvox.files import PathLike
 from fewvox.formats.annotations.output import prepare_output, write_alignments
 from fewvox.formats.corpus import read_corpus
-from fewvox.formats.records import Alignment, Utterance
+from fewvox.formats.records import Alignment, Utterance, by_recording
 from fewvox.language.acoustic.clips import analyse_samples
 from fewvox.language.acoustic.model import DEFAULT, ModelLike, as_model
 from fewvox.language.alignment.intervals import time_items
@@ -26,7 +26,8 @@ from fewvox.outcomes import Outcome, tally
 from fewvox.parallel import Jobs
 from fewvox.workspace import workspace
 
-_KEPT = "Its words and phones were already there, and were kept. To align it afresh, clear them."
+_CORRECTED = "Your corrections were kept. To align it afresh, clear its words and phones."
+_IMPORTED = "It already had words and phones, which were kept and checked. To align it afresh, clear them."
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ def align(
     adapt: bool = True,
     tier: str | Sequence[str] | None = None,
     encoding: str = "utf-8",
+    overwrite: bool = False,
     jobs: Jobs = None,
     **sources: Unpack[Sources],
 ) -> AlignmentResult:
@@ -58,30 +60,45 @@ def align(
 
     adapt: first adapt the model to this corpus, for this run only.
     tier: the transcript tiers of TextGrid and ELAN files.
+    overwrite: also replace files that fewvox did not write. Corrections to earlier outputs are kept either way.
     """
     loaded = as_model(model, encoder)
     pronouncer = choose(loaded, encoding, sources)
     found = read_corpus(corpus, tier=tier, encoding=encoding, ignore=files_of(sources))
+    given = by_recording(found.utterances)
     if output is not None:
-        found = prepare_output(replace(found, files=(*found.files, *map(Path, files_of(sources)))), output, format)
+        found = replace(found, files=(*found.files, *map(Path, files_of(sources))))
+        found = prepare_output(found, output, format, encoding=encoding, overwrite=overwrite)
+    prepared = by_recording(found.utterances)
     alignments, files, outcomes = [], [], {}
     with workspace(jobs) as (executor, folder):
         speech = screen_corpus(found, loaded, pronouncer, folder, executor, adapt=adapt, fine=True)
         recordings: dict[str, list[ScreenedUtterance]] = {}
         for item in speech.items:
-            outcomes[item] = Outcome(item.utterance.label, reason=_KEPT) if item.utterance.corrected else item.outcome
+            outcomes[item] = item.outcome
             if item.outcome.status != "failed":
                 recordings.setdefault(item.utterance.name, []).append(item)
         timed = time_items(speech.acoustic, list(chain.from_iterable(recordings.values())), executor)
-        for items in recordings.values():
+        for name, items in recordings.items():
             alignments += (own := list(islice(timed, len(items))))
+            outcomes |= {item: _noted(item.outcome, a.utterance) for item, a in zip(items, own, strict=True)}
+            if output is None:
+                continue
             try:
-                files += [] if output is None else [write_alignments(own, output, format, encoding=encoding)]
+                read = given[name], prepared[name]
+                files.append(write_alignments(own, output, format, encoding=encoding, overwrite=overwrite, read=read))
             except (InputError, OSError) as error:
                 outcomes |= {item: Outcome(item.utterance.label, "failed", str(error)) for item in items}
     return AlignmentResult(
         tuple(alignments), (*speech.problems, *outcomes.values()), tuple(files), speech.unknown_words
     )
+
+
+def _noted(outcome: Outcome, utterance: Utterance) -> Outcome:
+    if not utterance.kept:
+        return outcome
+    note = "The other words keep their times." if utterance.stale else _CORRECTED if utterance.corrected else _IMPORTED
+    return replace(outcome, reason=f"{outcome.reason} {note}".strip())
 
 
 def align_audio(

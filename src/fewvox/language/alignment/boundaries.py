@@ -1,4 +1,4 @@
-"""Sharpening a placement's boundaries with durations and frames of 5 ms."""
+"""Refining the boundaries of a Viterbi alignment, with a duration model and frames of 5 ms."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,12 +19,12 @@ _FINER = USUAL.step // FINE.step
 # A boundary may move this many fine frames either way.
 _REACH = 30
 # These were chosen on half of the VoxAngeles languages; see docs/alignment-results.md.
-_SOFTENING = 0.4
+_ACOUSTIC_SCALE = 0.4
 _CHANGE_WEIGHT = 2.5
 _CHANGE_FRAMES = 5
 _DURATION_PRECISION = 3.0
 _FINAL_LENGTHENING = 0.6
-_ANYWHERE = 1e-2
+_POSTERIOR_FLOOR = 1e-2
 # A phone's mean duration is pulled toward that of all phones by this many examples.
 _PRIOR_EXAMPLES = 5.0
 
@@ -36,9 +36,9 @@ class Durations:
     log_means: Floats
 
     @classmethod
-    def of(cls, placements: Iterable[Segmentation], phones: int) -> Self:
+    def of(cls, segmentations: Iterable[Segmentation], phones: int) -> Self:
         counts, sums = np.zeros((2, phones))
-        for segmentation in placements:
+        for segmentation in segmentations:
             counts += np.bincount(segmentation.phones, minlength=phones)
             sums += np.bincount(
                 segmentation.phones,
@@ -56,12 +56,12 @@ def _lengthening(phones: Ints) -> Floats:
 def refine(
     acoustic: AcousticModel, segmentation: Segmentation, scores: Scores, fine: Floats, durations: Durations
 ) -> Floats:
-    """The placement's edges in seconds from the start of the clip. fine: its frames of the layout FINE."""
+    """The segmentation's edges in seconds from the start of the clip. fine: the clip's 5 ms frames."""
     edges = _FINER * segmentation.edges
     places = edges[:, None] + np.arange(-_REACH, _REACH + 1)
     coarse = _entry_posteriors(acoustic, segmentation, scores)
     # A boundary that the model puts between two frames is anywhere within one frame of there.
-    evidence = np.log((coarse + (np.roll(coarse, 1, 1) + np.roll(coarse, -1, 1)) / 2) + _ANYWHERE)
+    evidence = np.log((coarse + (np.roll(coarse, 1, 1) + np.roll(coarse, -1, 1)) / 2) + _POSTERIOR_FLOOR)
     evidence += _CHANGE_WEIGHT * np.log(spectral_change(fine).take(places, mode="clip") + 0.1)
     evidence[[0, -1]] = np.where(np.arange(-_REACH, _REACH + 1), -np.inf, 0)
     log_means = durations.log_means[segmentation.phones] + _lengthening(segmentation.phones)
@@ -91,9 +91,9 @@ def _entry_posteriors(acoustic: AcousticModel, segmentation: Segmentation, score
     log_weight = np.log(np.concatenate([[1], stay, 1 - stay]))
     state, units = np.append([-1, -1], state), np.append([-1, -1], units)
     graph = connect(state, units, source, target, log_weight, np.full(len(source), -1), nodes[:0])
-    # Softer scores let the posteriors say how unsure the model is.
-    softened = _SOFTENING * states.densities(graph.states).log_outputs(scores)
-    seen = forward_backward(graph, softened, beam=30.0, least=1e-5)
+    # Unscaled, the posteriors would be nearly all 0 or 1, and would not show how unsure the model is.
+    scaled = _ACOUSTIC_SCALE * states.densities(graph.states).log_outputs(scores)
+    seen = forward_backward(graph, scaled, beam=30.0, least=1e-5)
     following = np.append(segments[1:], len(segmentation.phones))[seen.node - 2]
     offsets = _FINER * (seen.frame + 1 - segmentation.edges[following])
     last = (following != segments[seen.node - 2]) & (np.abs(offsets) <= _REACH)

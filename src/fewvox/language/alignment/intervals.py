@@ -1,7 +1,8 @@
-"""From placed transcripts to labelled intervals in seconds."""
+"""From Viterbi alignments to labelled intervals in seconds."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from fewvox import progress
 from fewvox.dsp.filterbank import FRAME_SECONDS
+from fewvox.formats.annotations.revisions import with_kept
 from fewvox.formats.records import Alignment, Interval
 from fewvox.language.acoustic.clips import Clip, batches
 from fewvox.language.acoustic.graphs import AcousticModel
@@ -28,17 +30,43 @@ def time_items(acoustic: AcousticModel, items: Sequence[ScreenedUtterance], exec
     parts = [part for item in items for part in item.parts]
     trusted = (part.scored.segmentation for part in parts if part.scored and not part.doubt)
     durations = Durations.of(trusted, len(acoustic.features))
-    scored = {part.clip: part.scored for part in parts if part.scored}
+    scored = {p.clip: p.scored for item in items if _needs_times(item) for p in item.parts if p.scored}
     groups = [[(clip, scored[clip]) for clip in group] for group in batches(scored)]
     timed = ordered_map(executor, partial(_time, acoustic, durations), groups)
     results = chain.from_iterable(progress.track(timed, "Aligning", len(groups)))
     for item in items:
-        tiers = [next(results) for part in item.parts if part.scored]
-        words = tuple(word for words, _ in tiers for word in words) or item.utterance.words
-        phones = tuple(phone for _, phones in tiers for phone in phones) or item.utterance.phones
-        confidence = sum(phone.confidence for phone in phones) / max(len(phones), 1)
+        tiers = [next(results) for part in item.parts if part.clip in scored]
+        words, phones = (tuple(interval for pair in tiers for interval in pair[tier]) for tier in (0, 1))
         doubt = item.outcome.reason if item.outcome.status == "doubtful" else ""
-        yield Alignment(item.utterance, words, phones, confidence, doubt)
+        alignment = with_kept(Alignment(item.utterance, words, phones, 0.0, doubt))
+        if alignment.utterance.kept:
+            alignment = _with_measured_confidence(alignment, item)
+        units = alignment.phones or alignment.words
+        yield replace(alignment, confidence=sum(unit.confidence for unit in units) / max(len(units), 1))
+
+
+def _needs_times(item: ScreenedUtterance) -> bool:
+    return item.utterance.stale or not item.utterance.kept
+
+
+def _with_measured_confidence(alignment: Alignment, item: ScreenedUtterance) -> Alignment:
+    """Each word and phone gets the mean confidence of its frames. Where nothing could be measured, that is 0."""
+    frames = np.zeros(max(part.clip.first + part.clip.frames for part in item.parts))
+    for part in item.parts:
+        if part.scored:
+            lengths = np.diff(part.scored.segmentation.edges)
+            frames[part.clip.first :][: part.clip.frames] = np.repeat(part.scored.confidences, lengths)
+
+    def measured(interval: Interval) -> Interval:
+        first, stop = (
+            max(0, round((t - item.utterance.start) / FRAME_SECONDS)) for t in (interval.start, interval.end)
+        )
+        own = frames[first : max(stop, first + 1)]
+        return replace(interval, confidence=float(own.mean()) if len(own) else 0.0)
+
+    return replace(
+        alignment, words=tuple(map(measured, alignment.words)), phones=tuple(map(measured, alignment.phones))
+    )
 
 
 def _time(

@@ -11,11 +11,10 @@ from fewvox.formats.records import Corpus
 from fewvox.hmm.statistics import smoothed
 from fewvox.language.acoustic.baum_welch import expect, inventory
 from fewvox.language.acoustic.clips import LONG_FRAMES, Clip, analyse, sample
-from fewvox.language.acoustic.corrected import is_fixed
 from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.acoustic.model import SpeechModel
 from fewvox.language.acoustic.updates import measured_states, with_weights
-from fewvox.language.screening.long_audio import cut
+from fewvox.language.screening.long_audio import cut, cut_at_kept_words
 from fewvox.language.screening.verdicts import ScreenedUtterance, judge, pieces_of, screen
 from fewvox.outcomes import Outcome
 from fewvox.text.pronunciation import Pronouncer
@@ -65,7 +64,7 @@ def screen_corpus(
 ) -> ScreenedCorpus:
     """Read, pronounce, cut and screen a corpus. Its clips keep their files in `folder`.
 
-    adapt: first move the model toward a sample of the corpus, since a new language may simply sound odd to it.
+    adapt: first adapt the model to a sample of the corpus, so that a new language is not taken for wrong transcripts.
     fine: also keep 5 ms frames, for refining boundaries.
     """
     front_end = model.codebook.front_end
@@ -87,20 +86,25 @@ def screen_clips(
             clips.append(clip)
     counts = Counter(w.label for clip in clips for w in clip.words if not (w.pronunciations or w.noise))
     unknown = {label: pronouncer.why_unknown(label) for label, _ in counts.most_common()}
-    acoustic = AcousticModel(model, inventory(clips))
-    cuttings = {
-        clip: cut(acoustic, clip, executor) for clip in clips if clip.frames > LONG_FRAMES and not is_fixed(clip)
-    }
+    long = [clip for clip in clips if clip.frames > LONG_FRAMES]
+    timed = (clip for clip in long if clip.utterance.kept and clip.utterance.words and not clip.utterance.stale)
+    given = {clip: cut_at_kept_words(clip, pronouncer.transcribe) for clip in timed}
+    acoustic = AcousticModel(model, inventory([*clips, *pieces_of(given, given)]))
+    cuttings = {clip: given.get(clip) or cut(acoustic, clip, executor) for clip in long}
     if adapt and (pieces := pieces_of(clips, cuttings)):
-        acoustic = _moved_toward(
-            acoustic, sample(pieces, _LONG_SAMPLE_FRAMES if cuttings else _SAMPLE_FRAMES), executor
-        )
-        cuttings = {clip: cut(acoustic, clip, executor, earlier) for clip, earlier in cuttings.items()}
+        acoustic = _map_adapted(acoustic, sample(pieces, _LONG_SAMPLE_FRAMES if cuttings else _SAMPLE_FRAMES), executor)
+        cuttings = {
+            clip: given.get(clip) or cut(acoustic, clip, executor, earlier) for clip, earlier in cuttings.items()
+        }
     return ScreenedCorpus(acoustic, screen(acoustic, clips, cuttings, executor), tuple(problems), unknown)
 
 
-def _moved_toward(acoustic: AcousticModel, clips: Sequence[Clip], executor: Executor) -> AcousticModel:
-    """With weights adapted to those of the clips that fit their transcripts, and to their silence most of all."""
+def _map_adapted(acoustic: AcousticModel, clips: Sequence[Clip], executor: Executor) -> AcousticModel:
+    """The model with its weights MAP-adapted to those of the clips that fit their transcripts.
+
+    The clips are judged here by the unadapted model, which cannot wait until afterwards: a model that has adapted to a
+    wrong transcript fits it too well to doubt it. Their times and final verdicts then come from the adapted one.
+    """
     trusted = [part.clip for part in judge(acoustic, clips, executor, "Checking a sample") if not part.doubt]
     if not trusted:
         return acoustic

@@ -1,4 +1,4 @@
-"""How far to believe a placement: confidences for its phones, and whether its transcript is the right one."""
+"""How far to believe an alignment: confidences for its phones, and whether its transcript is the right one."""
 
 from dataclasses import dataclass
 
@@ -10,14 +10,16 @@ from fewvox.hmm.scores import SILENCE, SPECIAL, Scores
 from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.acoustic.viterbi import Segmentation
 
-# A transcript is doubted under this fit, or if some stretch loses as much as this many frames have room to gain.
+# A transcript is doubted under this fit, or if some stretch loses more than this many perfect frames would gain.
 _LEAST_FIT = -0.15
 _MOST_LOSS_FRAMES = 45.0
+# On half of the VoxAngeles languages, 1% of audited words fit worse than this, and 99% do once shifted by 0.25 s.
+_LEAST_FIXED_FIT = -0.5
 
 
 @dataclass(frozen=True, eq=False)
 class TranscriptFit:
-    """How much better each segment of a placement explains its frames than unknown speech or silence would.
+    """How much better each segment of an alignment explains its frames than unknown speech or silence would.
 
     The unit is what the best prototypes gain in a mean frame of this clip's speech, so that noise, which blurs every
     score, and the kind of codebook matter little. A perfect segment gains its number of frames.
@@ -39,6 +41,11 @@ class TranscriptFit:
         """The gain for each frame of speech. Unknown words and noise tags gain nothing."""
         frames = np.diff(self.segmentation.edges) @ (self.segmentation.phones != SILENCE)
         return float(self.gains[self._judged].sum() / max(frames, 1))
+
+    @property
+    def is_misplaced(self) -> bool:
+        """Whether boundaries that were given, and not searched for, are too far off to be someone's judgement."""
+        return self.fit < _LEAST_FIXED_FIT
 
     def worst_stretch(self) -> tuple[float, int, int]:
         """The greatest loss over any run of segments, and that run's first and last frames."""

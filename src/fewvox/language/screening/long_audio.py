@@ -5,9 +5,9 @@ longest common subsequence of the two then gives anchors, so a repeated sentence
 Between anchors the text is aligned in order, on a graph that may skip words or pass through unknown speech.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, groupby, pairwise
 from typing import NamedTuple
@@ -17,8 +17,9 @@ from rapidfuzz.distance import Indel
 
 from fewvox import progress
 from fewvox.dsp.filterbank import FRAME_SECONDS
+from fewvox.formats.annotations.stretches import Stretch, overlaps
 from fewvox.language.acoustic.clips import Clip
-from fewvox.language.acoustic.graphs import AcousticModel, SearchGraph
+from fewvox.language.acoustic.graphs import AcousticModel, Mark, SearchGraph
 from fewvox.language.acoustic.viterbi import Span, guided_scores, spans
 from fewvox.parallel import ordered_map
 from fewvox.pauses import cut_at_pauses
@@ -29,7 +30,7 @@ from fewvox.text.pronunciation import Word
 _ANY_SPEECH, _ANY_SOUND = Word("", (), noise=False), Word("", (), noise=True)
 # Up to this length the graph with skips is searched whole, with no anchors.
 _ANCHORLESS_FRAMES = 6000
-_LISTEN_FRAMES = 30_000
+_DECODE_FRAMES = 30_000
 _BLOCK_FRAMES = 3000
 _BIGRAM_WEIGHT = 1.5
 # An anchor is a word boundary with this many phones rightly recognized on each side.
@@ -38,7 +39,7 @@ _ANCHOR_SPACING_FRAMES = 1500
 # Nats for leaving the text, for coming back to it, and for each word skipped meanwhile. A mumbled word costs less
 # than the first two together, and a second of the wrong speech costs more.
 _LEAVE, _RETURN, _SKIP = -35.0, -35.0, -0.02
-# Text that runs this far ahead of the fastest speech is skipped, and gets an anchor as soon as it is heard again.
+# Text that runs this far ahead of the fastest speech is skipped, and gets an anchor as soon as it is recognized again.
 _SPARE_WORDS, _LEAST_WORD_FRAMES = 200, 10
 _PART_FRAMES = 1500
 # A part keeps this much of the pause at each end.
@@ -46,7 +47,7 @@ _MARGIN_FRAMES = 50
 _LEAST_GAP_FRAMES = 30
 
 
-class _Stretch(NamedTuple):
+class _Segment(NamedTuple):
     """The audio and the text between two anchors."""
 
     clip: Clip
@@ -64,57 +65,81 @@ class Cutting:
     """Untranscribed speech, in seconds of the recording."""
     unspoken: tuple[range, ...]
     """Runs of the transcript's words that were not found."""
-    stretches: tuple[_Stretch, ...]
+    segments: tuple[_Segment, ...]
 
 
 def cut(acoustic: AcousticModel, clip: Clip, executor: Executor, earlier: Cutting | None = None) -> Cutting:
-    """With an `earlier` cutting, only the stretches where it left something out are searched again."""
+    """With an `earlier` cutting, only the segments where it left something out are searched again."""
     if earlier:
-        stretches = list(earlier.stretches)
+        segments = list(earlier.segments)
     else:
         corners = [(0, 0), *_anchors(acoustic, clip, executor), (clip.frames, len(clip.words))]
-        stretches = [_Stretch(clip.part(a, b, clip.words[i:j]), i) for (a, i), (b, j) in pairwise(corners)]
-    unsettled = [index for index, stretch in enumerate(stretches) if not stretch.is_whole()]
-    followed = ordered_map(executor, partial(_follow, acoustic), [stretches[index] for index in unsettled])
-    for index, spans_found in zip(unsettled, progress.track(followed, "Finding the text", len(unsettled)), strict=True):
-        stretches[index] = stretches[index]._replace(found=spans_found)
-    found = [span for stretch in stretches for span in stretch.found]
+        segments = [_Segment(clip.part(a, b, clip.words[i:j]), i) for (a, i), (b, j) in pairwise(corners)]
+    unsettled = [index for index, segment in enumerate(segments) if not segment.is_whole()]
+    aligned = ordered_map(executor, partial(_align_with_skips, acoustic), [segments[index] for index in unsettled])
+    for index, spans_found in zip(unsettled, progress.track(aligned, "Finding the text", len(unsettled)), strict=True):
+        segments[index] = segments[index]._replace(found=spans_found)
+    found = [span for segment in segments for span in segment.found]
     # A run is words in a row of both the text and the audio, or else unknown speech.
     offsets = [span.mark.word - index if span.mark.word >= 0 else None for index, span in enumerate(found)]
     parts, gaps, stop = list[Clip](), [], 0
     for offset, run in groupby(offsets):
         first, stop = stop, stop + len(list(run))
         if offset is not None:
-            parts += _parts(clip, found, first, stop)
+            parts += (clip.part(a, b, clip.words[words]) for a, b, words in _parts(clip, found, first, stop))
         elif sum(span.stop - span.start for span in found[first:stop]) >= _LEAST_GAP_FRAMES:
             frames = found[first].start, found[stop - 1].stop
             gaps.append((clip.start + frames[0] * FRAME_SECONDS, clip.start + frames[1] * FRAME_SECONDS))
     said = [-1, *(span.mark.word for span in found if span.mark.word >= 0), len(clip.words)]
     unspoken = tuple(range(a + 1, b) for a, b in pairwise(said) if b > a + 1)
-    return Cutting(tuple(parts), tuple(gaps), unspoken, tuple(stretches))
+    return Cutting(tuple(parts), tuple(gaps), unspoken, tuple(segments))
+
+
+def cut_at_kept_words(clip: Clip, pronounce: Callable[[str], tuple[Word, ...]]) -> Cutting:
+    """A long clip whose words already have times, in parts that each carry their own kept words and phones."""
+    utterance = clip.utterance
+    kept, found = Stretch(utterance.words, utterance.phones), list[Span]()
+    for index, word in enumerate(kept.words):
+        start, stop = (round((time - clip.start) / FRAME_SECONDS) for time in (word.start, word.end))
+        if min(stop, clip.frames) > max(start, 0):
+            found.append(Span(Mark(index, 0, -1), max(start, 0), min(stop, clip.frames)))
+    # A long gap may hold speech that nobody transcribed, which must not be learned as silence.
+    breaks = [
+        index for index in range(1, len(found)) if found[index].start - found[index - 1].stop > 2 * _MARGIN_FRAMES
+    ]
+    parts = []
+    for run in pairwise([0, *breaks, len(found)]):
+        for first, stop, words in _parts(clip, found, *run):
+            own = kept.words[words]
+            phones = kept.within(own[0].start, own[-1].end).phones
+            edits = tuple(edit for edit in utterance.edits if overlaps([edit], own[0].start, own[-1].end))
+            text = " ".join(word.label for word in own)
+            narrowed = replace(utterance, text=text, words=own, phones=phones, edits=edits, aligned_text=None)
+            parts.append(replace(clip.part(first, stop, pronounce(text)), utterance=narrowed))
+    return Cutting(tuple(parts), (), (), ())
 
 
 def _anchors(acoustic: AcousticModel, clip: Clip, executor: Executor) -> Iterator[tuple[int, int]]:
     """Frames at which words surely start, with those words' numbers."""
-    if clip.frames <= _ANCHORLESS_FRAMES and len(_within_reach(clip)) == len(clip.words):
+    if clip.frames <= _ANCHORLESS_FRAMES and len(_reachable_words(clip)) == len(clip.words):
         return
     numbers: dict[object, int] = {}
     text = [numbers.setdefault(tuple(sorted(v.phones for v in w.pronunciations))[:1], len(numbers)) for w in clip.words]
     words = dict(zip(text, clip.words, strict=True)) | {len(numbers): _ANY_SPEECH}
     network = estimate_ngrams([list(map(str, text))], 2, vocabulary=map(str, words)).network()
     arcs = each_arc(network.source, network.target, network.word, network.tag, _BIGRAM_WEIGHT * network.log_weight)
-    # The recording is heard in pieces, each of which may end anywhere in the text.
+    # The recording is decoded in pieces, each of which may end anywhere in the text.
     tokens = list(map(int, network.words))
     compiled = acoustic.network(arcs, dict.fromkeys(range(network.node_count), 0.0), [words[token] for token in tokens])
     clip.part(0, 1, ()).scores(acoustic.model.codebook)
-    pieces = clip.pieces(_LISTEN_FRAMES)
-    listened = ordered_map(executor, partial(_search, acoustic, compiled, 25.0, 600), pieces)
-    heard = list(chain.from_iterable(progress.track(listened, "Listening for the text", len(pieces))))
+    pieces = clip.pieces(_DECODE_FRAMES)
+    decoded = ordered_map(executor, partial(_search, acoustic, compiled, 25.0, 600), pieces)
+    recognized = list(chain.from_iterable(progress.track(decoded, "Listening for the text", len(pieces))))
     lengths = np.cumsum([0, *(len(word.pronunciations[0].phones) if word.pronunciations else 0 for word in clip.words)])
     last_frame = last_word = 0
-    for at, word, size in Indel.opcodes([tokens[span.mark.word] for span in heard], text).as_matching_blocks():
+    for at, word, size in Indel.opcodes([tokens[span.mark.word] for span in recognized], text).as_matching_blocks():
         for step in range(1, size):
-            frame = (heard[at + step - 1].stop + heard[at + step].start) // 2
+            frame = (recognized[at + step - 1].stop + recognized[at + step].start) // 2
             sure = min(lengths[word + step] - lengths[word], lengths[word + size] - lengths[word + step])
             due = frame - last_frame >= _ANCHOR_SPACING_FRAMES or word + step - last_word > _SPARE_WORDS
             if sure >= _ANCHOR_PHONES and due:
@@ -122,31 +147,31 @@ def _anchors(acoustic: AcousticModel, clip: Clip, executor: Executor) -> Iterato
                 yield last_frame, last_word
 
 
-def _within_reach(clip: Clip) -> list[int]:
+def _reachable_words(clip: Clip) -> list[int]:
     """The words that could be said from either end of the text. Given a whole book, a chapter needs no others."""
     most = _SPARE_WORDS + clip.frames // _LEAST_WORD_FRAMES
     return [*range(min(most, len(clip.words))), *range(max(most, len(clip.words) - most), len(clip.words))]
 
 
-def _follow(acoustic: AcousticModel, stretch: _Stretch) -> list[Span]:
-    """The words found in a stretch, numbered as in the whole text, and unknown speech as the word -1."""
-    reached = _within_reach(stretch.clip)
+def _align_with_skips(acoustic: AcousticModel, segment: _Segment) -> list[Span]:
+    """The words found in a segment, numbered as in the whole text, and unknown speech as the word -1."""
+    reached = _reachable_words(segment.clip)
     count = len(reached)
     arcs = [Arc(index, index + 1, index) for index in range(count)]
     for index in range(count + 1):
-        astray = count + 1 + index
+        filler = count + 1 + index
         arcs += (
-            Arc(index, astray, count + 1, -1, _LEAVE),
-            Arc(astray, astray, count),
-            Arc(astray, index, -1, -1, _RETURN),
+            Arc(index, filler, count + 1, -1, _LEAVE),
+            Arc(filler, filler, count),
+            Arc(filler, index, -1, -1, _RETURN),
         )
         if index < count:
-            arcs.append(Arc(astray, astray + 1, -1, -1, _SKIP))
-    words = [*(stretch.clip.words[index] for index in reached), _ANY_SPEECH, _ANY_SOUND]
-    numbers = [*(stretch.first_word + index for index in reached), -1, -1]
+            arcs.append(Arc(filler, filler + 1, -1, -1, _SKIP))
+    words = [*(segment.clip.words[index] for index in reached), _ANY_SPEECH, _ANY_SOUND]
+    numbers = [*(segment.first_word + index for index in reached), -1, -1]
     compiled = acoustic.network(arcs, {count: 0.0, 2 * count + 1: _RETURN}, words)
     # Any word may be the one at which the text comes back, so each needs its share of the search.
-    found = _search(acoustic, compiled, 30 - _LEAVE - _RETURN, max(3000, 30 * count), stretch.clip)
+    found = _search(acoustic, compiled, 30 - _LEAVE - _RETURN, max(3000, 30 * count), segment.clip)
     return [span._replace(mark=span.mark._replace(word=numbers[span.mark.word])) for span in found]
 
 
@@ -159,13 +184,13 @@ def _search(acoustic: AcousticModel, compiled: SearchGraph, beam: float, max_act
     return [Span(mark, clip.first + start, clip.first + stop) for mark, start, stop in found]
 
 
-def _parts(clip: Clip, found: Sequence[Span], first: int, stop: int) -> Iterator[Clip]:
-    """The run found[first:stop] as short clips, cut at its longest pauses."""
+def _parts(clip: Clip, found: Sequence[Span], first: int, stop: int) -> Iterator[tuple[int, int, slice]]:
+    """The run found[first:stop], cut at its longest pauses: each part's first frame, its end and its words."""
     run = found[first:stop]
     for a, b in cut_at_pauses([span.start for span in run], [span.stop for span in run], _PART_FRAMES):
         head, end = first + a, first + b
         begin = found[head].start
         earliest = (found[head - 1].stop + begin) // 2 if head else 0
         latest = (found[end - 1].stop + found[end].start) // 2 if end < len(found) else clip.frames
-        words = clip.words[found[head].mark.word : found[end - 1].mark.word + 1]
-        yield clip.part(max(earliest, begin - _MARGIN_FRAMES), min(latest, found[end - 1].stop + _MARGIN_FRAMES), words)
+        words = slice(found[head].mark.word, found[end - 1].mark.word + 1)
+        yield max(earliest, begin - _MARGIN_FRAMES), min(latest, found[end - 1].stop + _MARGIN_FRAMES), words

@@ -1,17 +1,18 @@
-"""Placing each clip's transcript and judging it, with the reason for any doubt."""
+"""Aligning each clip to its transcript and judging the fit, with the reason for any doubt."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 
 from fewvox import progress
 from fewvox.arrays import Bools, Floats
 from fewvox.dsp.filterbank import FRAME_SECONDS
+from fewvox.formats.annotations.stretches import overlaps
 from fewvox.formats.records import Utterance
 from fewvox.language.acoustic.clips import Clip, batches
-from fewvox.language.acoustic.corrected import is_fixed
+from fewvox.language.acoustic.corrected import fixed_segmentation, is_fixed
 from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.acoustic.viterbi import Segmentation, guided_scores, viterbi_align
 from fewvox.language.screening.fit import TranscriptFit
@@ -39,7 +40,7 @@ class ScreenedClip:
 
     clip: Clip
     scored: ScoredSegmentation | None
-    """None where the boundaries were corrected, or where the words do not fit."""
+    """The kept phones where there are any, and else the best path. None if the words do not fit in the time."""
     doubt: str
 
 
@@ -72,24 +73,37 @@ def screen(
     for clip in clips:
         parts = tuple(next(judged) for _ in pieces_of([clip], cuttings))
         outcome = _long_outcome(clip, parts, cuttings[clip]) if clip in cuttings else _short_outcome(parts[0])
+        if note := clip.utterance.note:
+            outcome = replace(outcome, reason=f"{outcome.reason} {note}".strip())
         items.append(ScreenedUtterance(clip.utterance, parts, outcome))
     return tuple(items)
 
 
 def _judge(acoustic: AcousticModel, clips: Iterable[Clip]) -> list[tuple[ScoredSegmentation | None, str]]:
-    return [(None, "") if is_fixed(clip) else _verdict(acoustic, clip) for clip in clips]
+    return [_verdict(acoustic, clip) for clip in clips]
 
 
 def _verdict(acoustic: AcousticModel, clip: Clip) -> tuple[ScoredSegmentation | None, str]:
-    scores = guided_scores(acoustic, clip)
+    """Kept phones are screened too: the transcript like any other, and then their own times."""
+    scores, utterance = guided_scores(acoustic, clip), clip.utterance
     if segmentation := viterbi_align(acoustic, clip, scores):
-        match = TranscriptFit.of(acoustic, segmentation, scores)
-        return ScoredSegmentation(segmentation, match.confidences(), scores.pause > 0), match.doubt(clip.start)
-    said = f"{len(clip.words)} words" if len(clip.words) > 1 else "word"
-    return (
-        None,
-        f"Its {said} cannot be said in {clip.frames * FRAME_SECONDS:.2f} s. Check the transcript and the audio.",
-    )
+        fit = TranscriptFit.of(acoustic, segmentation, scores)
+        doubt = fit.doubt(clip.start)
+    else:
+        said = f"{len(clip.words)} words" if len(clip.words) > 1 else "word"
+        seconds = clip.frames * FRAME_SECONDS
+        fit, doubt = None, f"Its {said} cannot be said in {seconds:.2f} s. Check the transcript and the audio."
+    if is_fixed(clip):
+        fit = TranscriptFit.of(acoustic, fixed_segmentation(acoustic, clip, scores), scores)
+        edited = sum(overlaps(utterance.edits, word.start, word.end) for word in utterance.words)
+        # Whoever has corrected most of the words has listened to them, and knows better than the model.
+        if utterance.corrected and 2 * edited >= len(utterance.words):
+            doubt = ""
+        elif not doubt and fit.is_misplaced:
+            doubt = (
+                "The times that it already had do not fit the recording. Clear its words and phones to align it afresh."
+            )
+    return ScoredSegmentation(fit.segmentation, fit.confidences(), scores.pause > 0) if fit else None, doubt
 
 
 def _short_outcome(part: ScreenedClip) -> Outcome:

@@ -1,0 +1,282 @@
+"""All the files that annotate one recording: the utterances that they give together, and the next output."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from fewvox import audio
+from fewvox.errors import InputError
+from fewvox.formats.annotations.alignment_json import render_json
+from fewvox.formats.annotations.corrections import attach, candidates
+from fewvox.formats.annotations.eaf import Eaf
+from fewvox.formats.annotations.eaf_editing import set_tiers
+from fewvox.formats.annotations.eaf_links import relative_link, relink
+from fewvox.formats.annotations.exports import milliseconds
+from fewvox.formats.annotations.merging import Merged, Source, merge
+from fewvox.formats.annotations.provenance import Entry, Origin, Record, Version, audio_digest
+from fewvox.formats.annotations.stretches import Stretch, unmatched
+from fewvox.formats.annotations.textgrid import render_textgrid
+from fewvox.formats.annotations.tiers import by_unique_name, labelled
+from fewvox.formats.annotations.transcripts import lines_of
+from fewvox.formats.records import MAX_SECONDS, Alignment, Annotation, Interval, Tier, Utterance, tier_names
+
+ANNOTATED_SUFFIXES = (".TextGrid", ".eaf", ".json")
+"""The outputs that are read back."""
+
+
+@dataclass(frozen=True)
+class Rendered:
+    content: bytes
+    record: Record
+    notes: tuple[str, ...]
+    holds_edits: bool
+    """Whether the content may hold someone's work, which no other command may replace."""
+    loses_edits: bool
+    """Whether the file that it replaces holds work that the content lacks."""
+
+
+@dataclass(frozen=True, eq=False)
+class Files:
+    given: Sequence[Utterance]
+    """The recording's utterances, as the corpus has them."""
+    path: Path
+    """The output to write."""
+    source: Version | None
+    """The corpus's annotation."""
+    target: Version | None
+    """What is at `path` now, if that is an alignment."""
+    siblings: tuple[Version, ...]
+    """Earlier outputs in the other formats."""
+
+    @classmethod
+    def read(cls, given: Sequence[Utterance], path: Path, encoding: str) -> Self:
+        sound, origin = given[0].audio, given[0].annotation
+        source = Version.read(origin, sound, encoding) if origin else None
+        target, siblings = None, []
+        for other in filter(Path.is_file, map(path.with_suffix, ANNOTATED_SUFFIXES)):
+            if source and other.samefile(source.path):
+                # Word and phone tiers that lie beside a plain transcript are an earlier output, and no input.
+                if other == path and source.pairs and not any(utterance.transcript_tier for utterance in given):
+                    target = source
+                continue
+            try:
+                version = Version.read(other, sound)
+            except InputError as error:
+                if other.stat().st_size and other != path and Record.read(other):
+                    raise InputError(f"{error} It may hold corrections; if not, remove it.") from error
+                continue
+            if version.record or version.pairs:
+                if other == path:
+                    target = version
+                else:
+                    siblings.append(version)
+        return cls(given, path, None if source is target else source, target, tuple(siblings))
+
+    def utterances(self) -> list[Utterance]:
+        """The utterances to align: the corpus's, with the outputs' edits to their text, words and phones."""
+        if not self.target and not self.siblings:
+            return list(self.given)
+        lines = defaultdict(list)
+        for utterance in self.given:
+            lines[self._transcript_of(utterance)].append(utterance)
+        utterances = []
+        for key, own in lines.items():
+            edited = key and self._merged.tiers[key].intervals != self._corpus.tiers[key].intervals
+            utterances += lines_of(self._merged.tiers[key], own[0]) if edited else own
+        return attach(sorted(utterances, key=lambda utterance: utterance.start), self._versions)
+
+    def render(self, alignments: Sequence[Alignment], seconds: float) -> Rendered:
+        lanes = defaultdict(list)
+        for alignment in alignments:
+            lanes[alignment.utterance.tier].append(alignment)
+        tiers, notes, entries = dict(self._merged.tiers), [], {}
+        for name in self._names:
+            loose = Stretch() if self.path.suffix == ".json" else self._outside(name, lanes[name])
+            entries[name] = _entries(lanes[name], loose, self.path.suffix == ".eaf")
+            both = Stretch.joined([loose, *(entry.stretch for entry in entries[name])])
+            speaker = tiers[name].speaker if name in tiers else ""
+            for tier_name, intervals in zip(tier_names(name), (both.words, both.phones), strict=True):
+                tiers[tier_name] = Tier(tier_name, intervals, speaker=speaker)
+            if loose.words:
+                notes.append(f"Words outside the aligned utterances were kept, from {loose.words[0].start:.2f} s.")
+        written: Mapping[str, Tier]
+        if self.path.suffix == ".json":
+            text, written = render_json(alignments, seconds), tiers
+        else:
+            order = [*by_unique_name(self.source.annotation.tiers if self.source else ()), *self._corpus.tiers]
+            order += by_unique_name(self.target.annotation.tiers if self.target else ())
+            tiers = {key: tiers[key] for key in [*order, *tiers] if key in tiers}
+            text, written = self._as_eaf(tiers) if self.path.suffix == ".eaf" else self._as_textgrid(tiers, seconds)
+            notes += self._notes()
+        kept = any(entry.origin != "fewvox" for own in entries.values() for entry in own)
+        content = text.encode(errors="backslashreplace")  # A file name that is not UTF-8 may be part of the text.
+        record, loses = (
+            self._record(content, alignments, entries, seconds),
+            self._loses_edits(alignments, written, content),
+        )
+        return Rendered(content, record, tuple(notes), kept or record.merged, loses)
+
+    @cached_property
+    def _versions(self) -> list[Version]:
+        return [version for version in (self.target, self.source, *self.siblings) if version]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """The NAMEs of the word and phone tiers that this run writes."""
+        return list(dict.fromkeys(utterance.tier for utterance in self.given))
+
+    @cached_property
+    def _is_edited(self) -> bool:
+        """Whether the target may hold more than we would write from the corpus alone."""
+        target = self.target
+        return target is not None and not (target.is_as_written and target.record and not target.record.merged)
+
+    def _transcript_of(self, utterance: Utterance) -> str:
+        """The tier that has an utterance's text, if any. Segments from a table get one, to be edited in."""
+        if not utterance.annotation:
+            return utterance.tier if utterance.start or utterance.end else ""
+        return "" if utterance.transcript_tier in tier_names(utterance.tier) else utterance.transcript_tier
+
+    @cached_property
+    def _corpus(self) -> Source:
+        tiers = by_unique_name(self.source.annotation.tiers if self.source else ())
+        segments, transcripts = defaultdict(list), {}
+        for utterance in self.given:
+            if key := self._transcript_of(utterance):
+                transcripts[key] = utterance.tier
+                if key not in tiers:
+                    end = utterance.end or audio.probe(utterance.audio).seconds
+                    segments[key].append(Interval(utterance.start, end, utterance.text))
+        tiers |= {key: Tier(key, tuple(lines)) for key, lines in segments.items()}
+        is_elan = self.source is not None and self.source.path.suffix.lower() == ".eaf"
+        return Source(tiers, transcripts, self.source.modified if self.source else 0, is_elan)
+
+    @cached_property
+    def _merged(self) -> Merged:
+        """The user's own tiers. Edits to a transcript are taken from every output, and others from the target."""
+        ours = {tier for name in self._names for tier in tier_names(name)}
+        merged = Merged({key: tier for key, tier in self._corpus.tiers.items() if key not in ours}, (), {})
+        for version in sorted(filter(None, (*self.siblings, self.target)), key=lambda version: version.modified):
+            if version is self.target and self.path.suffix != ".json":
+                merged = merge(merged.tiers, self._corpus, version, skip=ours)
+            elif version.record or version.path.suffix != ".json":
+                names = {*merged.tiers, *by_unique_name(version.annotation.tiers)}
+                edited = merge(merged.tiers, self._corpus, version, skip=names - self._corpus.transcripts.keys())
+                merged = replace(merged, tiers=merged.tiers | edited.tiers)
+        return merged
+
+    def _outside(self, name: str, lane: Sequence[Alignment]) -> Stretch:
+        """Words and phones that lie in no aligned utterance, and are not known to be ours."""
+        found = Stretch()
+        for version in filter(None, (self.target, self.source)):
+            rest = version.holds(name, -MAX_SECONDS, None)
+            rest = rest.without(*(rest.within(a.utterance.start, a.utterance.end) for a in lane))
+            entries = (e for v in self._versions if v.record for e in v.record.entries.get(name, ()))
+            rest = rest and rest.unmatched(Stretch.joined([e.stretch for e in entries if e.origin == "fewvox"]))
+            found = Stretch.joined([found, rest.clear_of(found)])
+        return found
+
+    def _as_textgrid(self, tiers: Mapping[str, Tier], seconds: float) -> tuple[str, Mapping[str, Tier]]:
+        source = self.source.annotation if self.source else Annotation()
+        times = [t for tier in tiers.values() for i in labelled(tier).intervals for t in (i.start, i.end)]
+        start, end = min([source.start, *times]), max([source.end or seconds, *times])
+        inside = (
+            replace(
+                tier,
+                intervals=tuple(
+                    replace(i, start=max(start, i.start), end=min(end, i.end))
+                    for i in tier.intervals
+                    if i.start <= end and i.end >= start
+                ),
+            )
+            for tier in tiers.values()
+        )
+        return render_textgrid(Annotation(tuple(inside), start, end)), tiers
+
+    def _as_eaf(self, tiers: Mapping[str, Tier]) -> tuple[str, Mapping[str, Tier]]:
+        sound = self.given[0].audio
+        source = Eaf.read(self.source.path) if self.source and self._corpus.is_elan else None
+        document = Eaf.read(self.path) if self._is_edited else source or Eaf.blank()
+        folder = self.source.path.parent if self.source and not self._is_edited else self.path.parent
+        relink(document.header, sound, folder, self.path.parent)
+        # An empty interval is a gap in Praat, and an annotation in ELAN.
+        gaps = set() if source else self._corpus.tiers.keys()
+        named = [replace(labelled(tier) if key in gaps else tier, name=key) for key, tier in tiers.items()]
+        set_tiers(document, named, sound, source)
+        return document.render(), by_unique_name(document.annotation(sound).tiers) if self.target else {}
+
+    def _notes(self) -> list[str]:
+        notes = [
+            f"The tier '{key}' was changed at the same place here and in the corpus, and "
+            + ("the corpus's text was used." if key in self._corpus.transcripts else "keeps what it had here.")
+            for key in self._merged.conflicts
+        ]
+        if self.target:
+            left = (name for name in self.target.pairs if tier_names(name)[0] not in self._corpus.tiers)
+            notes += [
+                f"'{tier_names(n)[0]}' is from an earlier run, and stays as it was."
+                for n in left
+                if n not in self._names
+            ]
+            new = (key for key, own in self._merged.edits.items() if own and key not in self._corpus.tiers)
+            paired = {tier for name in self.target.pairs for tier in tier_names(name)}
+            notes += [
+                f"The tier '{key}' is kept and not aligned, since the corpus lacks it."
+                for key in new
+                if key not in paired
+            ]
+        return notes
+
+    def _loses_edits(self, alignments: Sequence[Alignment], written: Mapping[str, Tier], content: bytes) -> bool:
+        if not self.target:
+            return False
+        if self.path.suffix == ".json" and not self.target.is_as_written:  # It may have gained keys of any kind.
+            return self.path.read_bytes() != content
+        now = {key: tier.intervals for key, tier in written.items()}
+        pairs = {name: Stretch.of(*(now.get(tier, ()) for tier in tier_names(name))) for name in self._names}
+        for utterance in (alignment.utterance for alignment in alignments):
+            for found in candidates(utterance, [self.target]):
+                near = pairs[utterance.tier].within(utterance.start - 1, utterance.end and utterance.end + 1)
+                if found.origin != "fewvox" and found.stretch.unmatched(near):
+                    return True
+        return any(unmatched(edits, now.get(key, ())) for key, edits in self._merged.edits.items())
+
+    def _record(
+        self, content: bytes, alignments: Sequence[Alignment], entries: dict[str, list[Entry]], seconds: float
+    ) -> Record:
+        sound, earlier = self.given[0].audio, self.target and self.target.record
+        others = [version for version in self._versions if version is not self.target]
+        return Record(
+            digest=hashlib.sha256(content).hexdigest(),
+            audio_path=relative_link(sound.parent.resolve() / sound.name, self.path.parent.resolve()),
+            audio_digest=audio_digest(sound),
+            audio_seconds=seconds,
+            entries={**(earlier.entries if earlier and self.path.suffix != ".json" else {}), **entries},
+            source={key: tier.intervals for key, tier in self._corpus.tiers.items()},
+            merged=self._is_edited,
+            superseded=frozenset(found.digest for a in alignments for found in candidates(a.utterance, others)),
+            generation=1 + max((version.generation for version in self._versions), default=0),
+        )
+
+
+def _entries(lane: Sequence[Alignment], loose: Stretch, for_elan: bool) -> list[Entry]:
+    """One tier's alignments as they are written: on the format's grid, and clear of kept words that reach into them."""
+    fixed = Stretch.joined([loose, *(Stretch(a.words, a.phones) for a in lane if a.utterance.kept)])
+    entries = []
+    for alignment in lane:
+        utterance, stretch = alignment.utterance, Stretch(alignment.words, alignment.phones)
+        stretch = stretch if utterance.kept else stretch.clear_of(fixed)
+        if for_elan:
+            stretch = Stretch(*(tuple(map(_in_milliseconds, tier)) for tier in (stretch.words, stretch.phones)))
+        origin: Origin = "corrected" if utterance.corrected else "unknown" if utterance.imported else "fewvox"
+        entries.append(Entry(stretch, utterance.text, origin, utterance.edits))
+    return entries
+
+
+def _in_milliseconds(interval: Interval) -> Interval:
+    start, end = milliseconds(interval.start), milliseconds(interval.end)
+    return Interval(start / 1000, max(start + 1, end) / 1000, interval.label)
