@@ -25,7 +25,7 @@ SEEDS = {
     "eaf": {"talk.eaf": EAF},
     "kaldi": {
         "wav.scp": "r talk.wav\nq talk.wav\n",
-        "segments": "u r 0 2\nv r 1.5 3\nw q 0.5 -1\n",
+        "segments": "u r 0 2\nv r 1.5 3 0\nw q 0.5 -1\n",
         "text": "u bon día\nv si\nw no\n",
         "utt2spk": "u s\nv s\nw t\n",
     },

@@ -90,6 +90,7 @@ def test_public_tables_that_would_be_misread_are_refused(cases, source, name, ca
         (parse_lexicon, "cat\tkæt\tfeline\nmen\tmɛn\tguys", "column 3"),
         (parse_lexicon, "cat k æ t feline\nmen m ɛ n guys", "gloss"),
         (parse_lexicon, "word ipa gloss\nmen m ɛ n boy", "column 'gloss'"),
+        (parse_lexicon, "word,gloss\nmen,boys", "no column of phones"),
         (parse_lexicon, "live\tl ɪ|aɪ v", "unclear"),
         (parse_lexicon, "你好\tn i3 h ao3\n吗\tm a5", "pinyin"),
         (parse_lexicon, "a\tS $ t\nb\tb + t\nc\tt $ +\nd\t$ + S", "unknown alphabet"),
@@ -111,6 +112,12 @@ def test_what_would_be_misread_is_refused(parse, text, cause):
 )
 def test_one_cell_may_hold_variants(cell):
     assert said(Pronouncer(parse_lexicon(f"live\t{cell}")), "live") == "l ɪ v, l aɪ̯ v"
+
+
+def test_a_quoted_cell_may_have_line_breaks():
+    lexicon = parse_lexicon('word,ipa,gloss\nlive,"l ɪ v\nl aɪ v",be\nno,n o,"not\nso, a ""denial"""\nis,ɪ z,be')
+    assert said(Pronouncer(lexicon), "live no so is") == "l ɪ v, l aɪ v | n o | ? | ɪ z"
+    assert said(Pronouncer(parse_lexicon('chip,"tSIp\nin,"In')), "chip in") == "tʃ ɪ p | ɪ n"
 
 
 def test_loose_marks_optional_sounds_and_breaks():

@@ -48,10 +48,14 @@ def _as_text(sheet: Sheet, max_characters: int, path: PathLike) -> str:
         check_limit(max(cells) + 1, MAX_SHEET_COLUMNS, "columns", path)
         size += sum(map(len, cells.values())) + max(cells)
         check_limit(size, max_characters, "characters", path)
-        texts = (" ".join(cells.get(column, "").split()) for column in range(max(cells) + 1))
+        texts = (_on_one_line(cells.get(column, "")) for column in range(max(cells) + 1))
         lines += [""] * (number - 1 - len(lines))
         lines.append("\t".join('"' + text.replace('"', '""') + '"' if '"' in text else text for text in texts))
     return "\n".join(lines)
+
+
+def _on_one_line(text: str) -> str:
+    return "; ".join(" ".join(line.split()) for line in text.split("\n") if line.strip())
 
 
 def _name(element: Element) -> str:
@@ -128,7 +132,7 @@ def _ods_cells(row: Element) -> dict[int, str]:
     for cell in row:
         repeats = max(1, int(_attribute(cell, "number-columns-repeated", "1")))
         # A number's text is rounded for display, so its value is taken. Comments are not paragraphs of the cell.
-        text = _attribute(cell, "value") or " ".join(_ods_text(part) for part in cell if _name(part) == "p")
+        text = _attribute(cell, "value") or "\n".join(_ods_text(part) for part in cell if _name(part) == "p")
         if text.strip():
             check_limit(column + repeats, MAX_SHEET_COLUMNS, "columns", "A row of the spreadsheet")
             cells |= dict.fromkeys(range(column, column + repeats), text)
@@ -138,5 +142,5 @@ def _ods_cells(row: Element) -> dict[int, str]:
 
 def _ods_text(element: Element) -> str:
     if _name(element) in ("s", "tab", "line-break"):
-        return " "
+        return "\n" if _name(element) == "line-break" else " "
     return (element.text or "") + "".join(_ods_text(child) + (child.tail or "") for child in element)

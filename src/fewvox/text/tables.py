@@ -3,8 +3,8 @@
 import csv
 import logging
 import re
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ _COMMENT = re.compile(r'"?(?:;;;|#+(?: |$)|//)')
 # What a spreadsheet makes of a cell that holds a quote. In a table without quoting, quotes are never doubled like this.
 _SPREADSHEET_QUOTED = re.compile(r'"(?=.*"".)((?:[^"]|"")*)"')
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_MAX_CELL_LINES = 10
 # More bad lines than both of these suggest that the whole table is misunderstood.
 _FEW_LINES, _FEW_SHARE = 3, 0.25
 
@@ -87,8 +88,26 @@ def split_rows(text: str, name: object) -> list[Row]:
     counts = {mark: sum(mark in line for line in sample) for mark in "\t;,"}
     delimiter = next((mark for mark, count in counts.items() if 2 * count > len(sample)), None)
     delimiter = delimiter or max(counts, key=lambda mark: (2 * counts[mark] >= len(sample), mark == "\t"))
-    rows = [Row(number, split_cells(line, delimiter)) for number, line in kept]
+    rows = [Row(number, split_cells(line, delimiter)) for number, line in _whole_rows(kept, delimiter)]
     return [row for row in rows if any(row.cells)]
+
+
+def _whole_rows(lines: list[tuple[int, str]], delimiter: str) -> Iterator[tuple[int, str]]:
+    """The lines, with those of a quoted cell that has line breaks joined by semicolons."""
+    inside = r'(?:[^"\t]|"")*+'
+    opens = re.compile(rf'(?:^|{delimiter})"{inside}$')
+    continues = re.compile(rf'{inside}(?:("(?:{delimiter}|$))|$)')
+    done = 0
+    for index, (number, line) in enumerate(lines):
+        if index < done:
+            continue
+        if '"' in line and line.count('"') % 2 and opens.search(line):
+            following = [text for _, text in lines[index + 1 : index + _MAX_CELL_LINES]]
+            for count, match in enumerate(takewhile(bool, map(continues.match, following)), 1):
+                if match and match[1]:
+                    line, done = "; ".join([line, *following[:count]]), index + count + 1
+                    break
+        yield number, line
 
 
 def under_header(rows: list[Row], is_header: Callable[[list[str]], bool], within: int | None = None) -> Table | None:

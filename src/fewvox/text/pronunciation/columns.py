@@ -37,6 +37,8 @@ def named_columns(rows: list[Row], patterns: Mapping[str, str], name: object) ->
     table = under_header(rows, lambda headings: positions(headings)[:2] == [None, 1], 1)
     table = table or under_header(rows, names_both, _HEADER_ROWS)
     if table is None:
+        if under_header(rows, lambda h: positions(h)[0] is not None and any(map(_COMMENTARY.fullmatch, h)), 1):
+            raise InputError(f"The header of {name} names no column of phones. Name that column 'phones'.")
         return Columns(rows)
     if len(table.headings) == 1:  # Spaces part the headings, so they cannot show where a row's cells lie.
         if other := next(filter(_COMMENTARY.fullmatch, table.headings[0].split("_")), None):
