@@ -2,7 +2,7 @@ import errno
 
 import pytest
 
-from fewvox import files
+from fewvox import files, outputs
 from fewvox.errors import InputError, LimitError, OutputError
 
 
@@ -42,9 +42,9 @@ def test_walk_skips_system_files_and_follows_links_once(tmp_path):
 def test_an_input_is_recognised_under_another_name(tmp_path):
     (tmp_path / "in").touch()
     (tmp_path / "link").symlink_to(tmp_path / "in")
-    files.refuse_overwrite([tmp_path / "new"], [tmp_path / "in"])
+    outputs.check([tmp_path / "new"], [tmp_path / "in"])
     with pytest.raises(InputError, match="one of the inputs"):
-        files.refuse_overwrite([tmp_path / "link"], [tmp_path / "in"])
+        outputs.check([tmp_path / "link"], [tmp_path / "in"])
 
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt, OSError])
@@ -64,7 +64,7 @@ def test_an_output_that_cannot_be_made_is_refused_before_the_work(tmp_path):
     (tmp_path / "file").touch()
     for output in tmp_path, tmp_path / "file" / "below" / "model":
         with pytest.raises(InputError, match=r"is a folder|Cannot write in"):
-            files.refuse_overwrite([output], [])
+            outputs.check([output], [])
 
 
 def test_a_full_disk_is_reported_with_the_file(tmp_path):

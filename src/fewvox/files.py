@@ -3,7 +3,7 @@
 import errno
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -86,26 +86,7 @@ def walk(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: path.parts)
 
 
-def refuse_overwrite(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
-    """Before long work: raise if an output file cannot be made, or is one of `inputs` under whatever name."""
-
-    def identities(paths: Iterable[PathLike]) -> dict[tuple[int, int], PathLike]:
-        statuses = ((path, Path(path).stat()) for path in paths if Path(path).is_file())
-        return {(status.st_dev, status.st_ino): path for path, status in statuses}
-
-    wanted = list(map(Path, outputs))
-    for path in wanted:
-        _refuse_folder(path)
-    for parent in {path.absolute().parent for path in wanted}:
-        nearest = next(folder for folder in (parent, *parent.parents) if folder.exists())
-        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-            raise InputError(f"Cannot write in {nearest}. Choose another output path.")
-    if existing := identities(wanted):
-        for identity in existing.keys() & identities(inputs).keys():
-            raise InputError(f"The output {existing[identity]} is one of the inputs. Choose another output path.")
-
-
-def _refuse_folder(path: Path) -> None:
+def refuse_folder(path: Path) -> None:
     if path.is_dir():
         raise InputError(f"The output {path} is a folder. Give a file name.")
 
@@ -121,7 +102,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
 @contextmanager
 def drafting(path: Path) -> Iterator[Path]:
     """Yield the name of a hidden sibling of `path`, and remove whatever has that name afterwards."""
-    _refuse_folder(path)
+    refuse_folder(path)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     TEMPORARY.add(draft)
     try:

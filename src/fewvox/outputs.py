@@ -44,7 +44,7 @@ def check(
 ) -> None:
     """Before long work: raise unless every output can be written. `overwrite` never allows replacing an input."""
     paths = [Path(path) for path in outputs if not is_stream(path)]
-    files.refuse_overwrite([*paths, *(_target(path) for path in paths if path.is_symlink())], inputs)
+    _refuse_impossible([*paths, *(_target(path) for path in paths if path.is_symlink())], inputs)
     for path in paths:
         _refuse_read_only(path)
     if not overwrite and (theirs := [path for path in paths if origin_of(path, origin) == "user"]):
@@ -203,6 +203,24 @@ def _refusal(paths: list[Path]) -> OverwriteError:
         f"{paths[0]} already exists and may hold your work: it is not an unedited output of this command.{more} "
         "Choose another output path, or pass `overwrite=True`."
     )
+
+
+def _refuse_impossible(wanted: list[Path], inputs: Iterable[PathLike]) -> None:
+    """Raise if an output file cannot be made, or is one of `inputs` under whatever name."""
+
+    def identities(paths: Iterable[PathLike]) -> dict[tuple[int, int], PathLike]:
+        statuses = ((path, Path(path).stat()) for path in paths if Path(path).is_file())
+        return {(status.st_dev, status.st_ino): path for path, status in statuses}
+
+    for path in wanted:
+        files.refuse_folder(path)
+    for parent in {path.absolute().parent for path in wanted}:
+        nearest = next(folder for folder in (parent, *parent.parents) if folder.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise InputError(f"Cannot write in {nearest}. Choose another output path.")
+    if existing := identities(wanted):
+        for identity in existing.keys() & identities(inputs).keys():
+            raise InputError(f"The output {existing[identity]} is one of the inputs. Choose another output path.")
 
 
 def _refuse_read_only(path: Path) -> None:

@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fewvox import outputs, store
+from fewvox import audio, outputs, store
 from fewvox.errors import InputError
 from fewvox.files import PathLike, walk
+from fewvox.formats.annotations.output import prepare_output
+from fewvox.formats.corpus import read_corpus
 from fewvox.formats.results import results_origin
 from fewvox.language.alignment.aligner import align
 from fewvox.language.recognition.batch import recognize
 from fewvox.language.training.adaptation import adapt
 from fewvox.parallel import Jobs
-from fewvox.voice.conversion import convert_voice
+from fewvox.voice.conversion import conversion_origin, convert_voice
 from fewvox.voice.training import train_voice
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -34,12 +36,15 @@ def demo(output: PathLike = "fewvox-demo", *, overwrite: bool = False, jobs: Job
     table = output / "recognized.tsv"
     outputs.check([voice, english], overwrite=overwrite, origin=store.model_origin)
     outputs.check([table], overwrite=overwrite, origin=results_origin)
+    wavs = [output / "converted" / f"{file.name}.wav" for file in audio.find_audio(SAMPLES / "test/ljspeech")]
+    outputs.check(wavs, overwrite=overwrite, origin=conversion_origin)
+    prepare_output(read_corpus(SAMPLES / "test"), output / "aligned", overwrite=overwrite)
     _copy_samples(samples, overwrite)
     source, target, unheard = samples / "train/ljspeech", samples / "train/john", samples / "test/ljspeech"
     trained = train_voice(source, target, voice, overwrite=overwrite, jobs=jobs)
     converted = convert_voice(trained.model, unheard, output / "converted", overwrite=overwrite, jobs=jobs)
     adapted = adapt(samples / "train", english, language="en-us", overwrite=overwrite, jobs=jobs)
-    aligned = align(samples / "test", output / "aligned", model=adapted.model, jobs=jobs)
+    aligned = align(samples / "test", output / "aligned", model=adapted.model, overwrite=overwrite, jobs=jobs)
     commands, words = samples / "commands", samples / "words.txt"
     heard = recognize(commands, table, model=adapted.model, words=words, overwrite=overwrite, jobs=jobs).results
     right = sum(found.text == said.audio.with_suffix(".txt").read_text("utf-8").strip() for said, found in heard)

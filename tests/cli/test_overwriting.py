@@ -23,9 +23,13 @@ TESTS = Path(__file__).parent.parent
 VOICE, STORED = TESTS / "voice/format1.fewvox", TESTS / "language/stored"
 MINE = "An evening's work.\n"
 
+ALIGN = "align in --language en-us --no-adapt -o out"
+ALIGNED = "TextGrid", "eaf", "ctm", "json", "srt", "vtt"
 RECOGNIZE = "recognize in/call-home.ogg --words words.txt --language en-us"
 # A command line, and the path that it would write.
 WRITERS = [
+    *((f"{ALIGN} --format {suffix.lower()}", f"out/call-home.{suffix}") for suffix in ALIGNED),
+    (f"{ALIGN} --report", "out/report.html"),
     ("adapt in --language en-us -o out", "out"),
     ("train in --language en-us --leaves 20 -o out", "out"),
     (f"{RECOGNIZE} -o a.eaf", "a.eaf"),
@@ -42,9 +46,10 @@ WRITERS = [
         ("demo out", f"out/{name}")
         for name in ("voice.fewvox", "english.fewvox", "recognized.tsv", "samples/words.txt")
     ),
+    ("demo out", "out/converted/11.wav"),
+    ("demo out", "out/aligned/john/11.TextGrid"),
 ]
 READERS = {"info", "score", "voice score", "voice live"}
-PENDING = {"align"}
 SLOW = ("demo", "train", "adapt", "record")
 
 
@@ -78,13 +83,13 @@ def test_every_command_is_tried_here_or_writes_no_file():
         options = {parameter.name for parameter in command.params}
         if name in READERS:
             assert not options & {"output", "out", "overwrite"}, name
-        elif name not in PENDING:
+        else:
             assert "overwrite" in options, name
             assert any(line.startswith(f"{name} ") for line, _ in WRITERS), name
 
 
 def test_every_public_function_with_an_output_takes_overwrite():
-    public = [getattr(fewvox, name) for name in fewvox.__all__ if name not in PENDING]
+    public = [getattr(fewvox, name) for name in fewvox.__all__]
     savers = [each.save for each in public if hasattr(each, "save")]
     writers = [
         f for f in public if inspect.isfunction(f) and {"output", "write_lexicon"} & {*inspect.signature(f).parameters}
@@ -116,7 +121,8 @@ def test_an_output_is_replaced_until_it_is_edited(command, line, output):
     assert command(*line.split())[0] == 0
     assert path.stat().st_mode == mode
     assert not list(Path().rglob("*.bak"))
-    path.write_bytes(edited := path.read_bytes()[:-2] + b"?\n")
+    cut = 200 if path.suffix == ".TextGrid" else 2  # An alignment that can still be read is merged with.
+    path.write_bytes(edited := path.read_bytes()[:-cut] + b"?\n")
     assert command(*line.split())[0] == 2
     assert path.read_bytes() == edited
 

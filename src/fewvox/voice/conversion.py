@@ -16,6 +16,7 @@ from fewvox.voice.converter import Converter, check_semitones
 from fewvox.voice.model import VoiceModel, as_model
 
 COMMENT = "Synthetic speech: the voice was converted by fewvox."
+conversion_origin = partial(audio.wav_origin, comment=COMMENT)
 _REPORT_SECONDS = 0.1
 
 
@@ -57,7 +58,7 @@ def convert_voice(
     else:
         paths = [output / f"{file.name}.wav" for file in files]
     read = [file.path for file in files] + ([] if isinstance(model, VoiceModel) else [model])
-    outputs.check(paths, read, overwrite=overwrite, origin=partial(audio.wav_origin, comment=COMMENT))
+    outputs.check(paths, read, overwrite=overwrite, origin=conversion_origin)
     shares, stopped = [0.0] * len(files), threading.Event()
     threads = CORES if jobs is None else jobs if isinstance(jobs, int) else 1
 
