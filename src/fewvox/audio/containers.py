@@ -99,6 +99,9 @@ class Track:
     def _seconds_of(self, item: Any) -> float | None:
         return None if item.pts is None else float(item.pts * self._tick)
 
+    def _place(self, frame: Any, clock: _Clock) -> int:
+        return clock.place(self._seconds_of(frame), round(frame.samples * self.rate / frame.sample_rate))
+
     @property
     def seconds(self) -> float:
         """When the sound ends. Most containers give no length or an estimate, so their packets are scanned."""
@@ -131,7 +134,7 @@ class Track:
                     due = clock.end + self.rate
                 with suppress(self._av.InvalidDataError):
                     for frame in packet.decode():
-                        clock.place(self._seconds_of(frame), frame.samples)
+                        self._place(frame, clock)
         return points
 
     def decode(self, first: int) -> Iterator[tuple[int, Floats]]:
@@ -182,7 +185,7 @@ class Track:
         converter, position = None, 0
         for frame in chain(self._frames(packets, clock), [None]):
             expected = clock.end
-            start = None if frame is None else clock.place(self._seconds_of(frame), frame.samples)
+            start = None if frame is None else self._place(frame, clock)
             if converter is not None:
                 for block in converter.resample(frame if start == expected else None):
                     yield position, block.to_ndarray().T

@@ -144,11 +144,10 @@ class Pronouncer:
             return key
         if "SS" in label:
             return self._by_double_s.get(key, key)
-        # A name such as Instagram keeps its dotted i in Turkish. In a word in capitals, I is always ı.
-        if self._dotless and not label.isupper() and word_key(label) in self.lexicon:
-            return word_key(label)
-        # A model may remember a lexicon that was read without knowing the language.
-        return word_key(label) if word_key(label) in self.lexicon and not self._lexicon_is_dotless else key
+        # In Turkish capitals I is always ı. But a name such as Instagram keeps its i, and so does a lexicon that a
+        # model remembers from before its language was given.
+        certain = label.isupper() and self._lexicon_is_dotless
+        return word_key(label) if self._dotless and not certain and word_key(label) in self.lexicon else key
 
     @cached_property
     def _lexicon_is_dotless(self) -> bool:
