@@ -227,6 +227,27 @@ def test_dependent_tiers_on_both_sides_keep_their_parents(tmp_path, out):
     assert (slots[0], slots[1][1]) == ([slots[1][0], slots[2][1]], slots[2][0])
 
 
+def test_a_line_that_failed_is_not_taken_as_deleted(tmp_path, out):
+    corpus = make(tmp_path / "c", {"talk.wav": 4, "talk.TextGrid": TEXTGRID})
+    lines = read_corpus(corpus).utterances
+    for format in "json", "eaf", "textgrid":
+        prepared = prepare_output(read_corpus(corpus), out, format).utterances
+        assert [u.text for u in prepared] == [u.text for u in lines]
+        write_alignments([evenly(prepared[0])], out, format, read=(lines, prepared))
+
+
+def test_silences_that_were_labelled_stay_labelled(plain, out):
+    edit(align(plain, out), 'text = ""', 'text = "sil"', -1)
+    for _ in range(2):
+        assert words(align(plain, out), "phones")[::17] == [(0, 0.1, "sil"), (0.9, 1, "sil")]
+
+
+def test_output_inside_the_corpus_is_not_a_second_copy_of_its_recording(tmp_path, plain):
+    align(plain, tmp_path / "out")
+    corpus = read_corpus(tmp_path)
+    assert ([u.name for u in corpus.utterances], corpus.problems) == (["c/talk"], ())
+
+
 def test_an_edit_made_during_a_run_is_not_overwritten(plain, out):
     path, found = align(plain, out), read_corpus(plain)
     prepared = prepare_output(found, out).utterances
@@ -266,6 +287,13 @@ def test_a_file_of_the_user_s_is_refused_until_it_may_be_overwritten(plain, out,
     assert path.read_text("utf-8") == HANDMADE[name]
     align(plain, out, format, overwrite=True)
     assert align(plain, out, format, 0.2).read_text("utf-8") != HANDMADE[name]
+
+
+@pytest.mark.parametrize("text", ["a b c d\ne f g h", "a b c d e f g", "a b c d e f g h i"])
+def test_subtitles_with_exact_times_are_not_ours_if_their_lines_are_not(plain, out, text):
+    make(out, {"talk.srt": f"1\n00:00:00,103 --> 00:00:00,897\n{text}\n\n"})
+    with pytest.raises(InputError, match="overwrite"):
+        prepare_output(read_corpus(plain), out, "srt")
 
 
 @pytest.mark.parametrize("format", ["srt", "vtt", "ctm"])

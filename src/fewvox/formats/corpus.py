@@ -45,6 +45,8 @@ def read_corpus(
     if not corpus.utterances and not corpus.problems:
         raise InputError(f"{path} holds no recordings. Give a folder of audio files, each with its transcript.")
     _name_skipped(corpus.skipped_tiers)
+    if corpus.skipped_tiers and not tiers:
+        logging.getLogger("fewvox").warning("note: To choose the transcript tiers yourself, name each with `tier=`.")
     return corpus
 
 
@@ -56,8 +58,6 @@ def _name_skipped(tiers: Iterable[SkippedTier]) -> None:
     for (name, reason), (first, *others) in recordings.items():
         where = first + (f" and {len(others)} more" if others else "")
         logging.getLogger("fewvox").warning("note: %s: The tier '%s' is not taken as speech: %s.", where, name, reason)
-    if any(reason not in ("it is empty", "it holds only points", "it was not asked for") for _, reason in recordings):
-        logging.getLogger("fewvox").warning("note: To choose the transcript tiers yourself, name each with `tier=`.")
 
 
 def find_recordings(

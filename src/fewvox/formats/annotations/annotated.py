@@ -20,7 +20,7 @@ from fewvox.formats.annotations.merging import Merged, Source, merge
 from fewvox.formats.annotations.provenance import Entry, Origin, Record, Version, audio_digest
 from fewvox.formats.annotations.stretches import Stretch, unmatched
 from fewvox.formats.annotations.textgrid import render_textgrid
-from fewvox.formats.annotations.tiers import by_unique_name, labelled
+from fewvox.formats.annotations.tiers import by_unique_name, labelled, pair_tiers
 from fewvox.formats.annotations.transcripts import lines_of
 from fewvox.formats.records import MAX_SECONDS, Alignment, Annotation, Interval, Tier, Utterance, tier_names
 
@@ -98,6 +98,7 @@ class Files:
             loose = Stretch() if self.path.suffix == ".json" else self._outside(name, lanes[name])
             entries[name] = _entries(lanes[name], loose, self.path.suffix == ".eaf")
             both = Stretch.joined([loose, *(entry.stretch for entry in entries[name])])
+            both = Stretch.joined([both, self._silences(name).clear_of(both)])
             speaker = tiers[name].speaker if name in tiers else ""
             for tier_name, intervals in zip(tier_names(name), (both.words, both.phones), strict=True):
                 tiers[tier_name] = Tier(tier_name, intervals, speaker=speaker)
@@ -107,8 +108,7 @@ class Files:
         if self.path.suffix == ".json":
             text, written = render_json(alignments, seconds), tiers
         else:
-            order = [*by_unique_name(self.source.annotation.tiers if self.source else ()), *self._corpus.tiers]
-            order += by_unique_name(self.target.annotation.tiers if self.target else ())
+            order = [*by_unique_name(self.target.annotation.tiers if self.target else ()), *self._corpus.tiers]
             tiers = {key: tiers[key] for key in [*order, *tiers] if key in tiers}
             text, written = self._as_eaf(tiers) if self.path.suffix == ".eaf" else self._as_textgrid(tiers, seconds)
             notes += self._notes()
@@ -131,9 +131,7 @@ class Files:
 
     @cached_property
     def _is_edited(self) -> bool:
-        """Whether the target may hold more than we would write from the corpus alone."""
-        target = self.target
-        return target is not None and not (target.is_as_written and target.record and not target.record.merged)
+        return self.target is not None and self.target.may_hold_edits
 
     def _transcript_of(self, utterance: Utterance) -> str:
         """The tier that has an utterance's text, if any. Segments from a table get one, to be edited in."""
@@ -153,17 +151,21 @@ class Files:
                     segments[key].append(Interval(utterance.start, end, utterance.text))
         tiers |= {key: Tier(key, tuple(lines)) for key, lines in segments.items()}
         is_elan = self.source is not None and self.source.path.suffix.lower() == ".eaf"
+        if self.path.suffix == ".eaf" and not is_elan:  # Praat's gaps are empty intervals, and no annotations.
+            tiers = {key: labelled(tier) for key, tier in tiers.items()}
         return Source(tiers, transcripts, self.source.modified if self.source else 0, is_elan)
 
     @cached_property
     def _merged(self) -> Merged:
-        """The user's own tiers. Edits to a transcript are taken from every output, and others from the target."""
+        """The user's own tiers. Edits to a transcript come from both TextGrid and ELAN, and others from the target."""
         ours = {tier for name in self._names for tier in tier_names(name)}
         merged = Merged({key: tier for key, tier in self._corpus.tiers.items() if key not in ours}, (), {})
         for version in sorted(filter(None, (*self.siblings, self.target)), key=lambda version: version.modified):
-            if version is self.target and self.path.suffix != ".json":
+            if version.path.suffix == ".json":
+                continue
+            if version is self.target:
                 merged = merge(merged.tiers, self._corpus, version, skip=ours)
-            elif version.record or version.path.suffix != ".json":
+            elif version.may_hold_edits:
                 names = {*merged.tiers, *by_unique_name(version.annotation.tiers)}
                 edited = merge(merged.tiers, self._corpus, version, skip=names - self._corpus.transcripts.keys())
                 merged = replace(merged, tiers=merged.tiers | edited.tiers)
@@ -179,6 +181,13 @@ class Files:
             rest = rest and rest.unmatched(Stretch.joined([e.stretch for e in entries if e.origin == "fewvox"]))
             found = Stretch.joined([found, rest.clear_of(found)])
         return found
+
+    def _silences(self, name: str) -> Stretch:
+        """Intervals that a person or another aligner has labelled as silence."""
+        for version in filter(None, (self.target, self.source)):
+            if pair := pair_tiers(version.annotation).get(name):
+                return Stretch(*(labelled(tier).intervals for tier in pair)).without(version.pairs[name])
+        return Stretch()
 
     def _as_textgrid(self, tiers: Mapping[str, Tier], seconds: float) -> tuple[str, Mapping[str, Tier]]:
         source = self.source.annotation if self.source else Annotation()
@@ -203,9 +212,7 @@ class Files:
         document = Eaf.read(self.path) if self._is_edited else source or Eaf.blank()
         folder = self.source.path.parent if self.source and not self._is_edited else self.path.parent
         relink(document.header, sound, folder, self.path.parent)
-        # An empty interval is a gap in Praat, and an annotation in ELAN.
-        gaps = set() if source else self._corpus.tiers.keys()
-        named = [replace(labelled(tier) if key in gaps else tier, name=key) for key, tier in tiers.items()]
+        named = [replace(tier, name=key) for key, tier in tiers.items()]
         set_tiers(document, named, sound, source)
         return document.render(), by_unique_name(document.annotation(sound).tiers) if self.target else {}
 

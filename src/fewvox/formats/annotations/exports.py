@@ -22,21 +22,25 @@ _CUE = r"(\d\d+):(\d\d):(\d\d){0}(\d{{3}}) --> (\d\d+):(\d\d):(\d\d){0}(\d{{3}})
 _ENTRIES = {
     ".srt": re.compile(r"\d+\n" + _CUE.format(",")),
     ".vtt": re.compile(_CUE.format(r"\.")),
-    ".ctm": re.compile(r"\S+ 1 (\d+\.\d{3}) (\d+\.\d{3}) (\S+) [01]\.\d{3}(?: non-lex| misc)?\n"),
+    ".ctm": re.compile(r"\S+ \d+ (\d+\.\d{3}) (\d+\.\d{3}) (\S+) [01]\.\d{3}(?: non-lex| misc)?\n"),
 }
-# Two of our models put the edge of a word within this of each other, but for a few.
+# A recording that is shorter than this is aligned whole.
+_SHORT_SECONDS = 20.0
+# A time further than this from any word's edge is taken to be someone else's.
 _NEAR_SECONDS = 0.15
 
 
 def render_ctm(alignments: Sequence[Alignment]) -> str:
     name, lines = _ctm_id(alignments[0].utterance.name), []
-    for word in sorted((word for alignment in alignments for word in alignment.words), key=lambda word: word.start):
+    words = ((1 + (a.utterance.channel or 0), word) for a in alignments for word in a.words)
+    for channel, word in sorted(words, key=lambda pair: (pair[0], pair[1].start)):
         start, end = milliseconds(word.start), milliseconds(word.end)
         label = "_".join(word.label.replace("’", "'").split())
         # NIST's validator takes only letters, hyphens and apostrophes in a token of the default type.
         is_lexical = all(c in "-'" or unicodedata.category(c)[0] in "LM" for c in label)
         kind = "" if is_lexical else " non-lex" if is_noise(label) else " misc"
-        lines.append(f"{name} 1 {start / 1000:.3f} {(end - start) / 1000:.3f} {label} {word.confidence:.3f}{kind}\n")
+        times = f"{start / 1000:.3f} {(end - start) / 1000:.3f}"
+        lines.append(f"{name} {channel} {times} {label} {word.confidence:.3f}{kind}\n")
     return "".join(lines)
 
 
@@ -69,27 +73,37 @@ def render_vtt(alignments: Sequence[Alignment]) -> str:
 
 def times_if_ours(path: Path, utterances: Sequence[Utterance]) -> list[float]:
     """The times in a file that has no record, if it has exactly the form and the words that we would give it."""
-    text, entry = read_bytes(path).decode(errors="replace"), _ENTRIES[path.suffix]
-    head = "WEBVTT\n\n" if path.suffix == ".vtt" else ""
-    at, cues = len(head), []
-    while text.startswith(head) and (match := entry.match(text, at)):
+    entries = _entries(read_bytes(path).decode(errors="replace"), path.suffix)
+    times = [time for entry in entries for time in (entry.start, entry.end)]
+    said, written = (
+        Counter(word_keys(" ".join(texts).replace("_", " ")))
+        for texts in ((u.text for u in utterances), (entry.label for entry in entries))
+    )
+    # Failed utterances are left out, and so is text that was not found in a long recording.
+    may_lack_words = len(utterances) > 1 or max(times, default=0) > _SHORT_SECONDS
+    same_words = written == said or (may_lack_words and written <= said and 2 * written.total() > said.total())
+    # People round the times that they type. Two times alone are too often multiples of 10 ms by chance.
+    is_typed = all(round(time * 1000) % (10 if len(times) > 2 else 50) == 0 for time in times)
+    return times if same_words and not is_typed else []
+
+
+def _entries(text: str, suffix: str) -> list[Interval]:
+    """The cues or words of a file that is laid out just as we do it, or else none."""
+    head = "WEBVTT\n\n" if suffix == ".vtt" else ""
+    at, entries = len(head), []
+    while text.startswith(head) and (match := _ENTRIES[suffix].match(text, at)):
         at, (*numbers, label) = match.end(), match.groups()
-        if path.suffix == ".ctm":
-            cues.append(Interval(float(numbers[0]), float(numbers[0]) + float(numbers[1]), label))
+        if suffix == ".ctm":
+            entries.append(Interval(float(numbers[0]), float(numbers[0]) + float(numbers[1]), label))
             continue
         start, end = (3600 * int(h) + 60 * int(m) + float(f"{s}.{ms}") for h, m, s, ms in (numbers[:4], numbers[4:]))
         label = html.unescape(re.sub("^<v [^>]*>", "", label)) if head else label.replace("\u2060", "")
-        if any(len(line) > _LINE_CHARACTERS and " " in line for line in label.split("\n")):
+        first, _, second = label.partition("\n")
+        too_long = any(len(line) > _LINE_CHARACTERS and " " in line for line in (first, second))
+        if too_long or (second and len(f"{first} {second.partition(' ')[0]}") <= _LINE_CHARACTERS):
             return []
-        cues.append(Interval(start, end, label))
-    times = [time for cue in cues for time in (cue.start, cue.end)]
-    said, written = (
-        Counter(word_keys(" ".join(texts).replace("_", " ")))
-        for texts in ([u.text for u in utterances], [c.label for c in cues])
-    )
-    # Text that was not heard is left out of a long recording. People who type times round them.
-    is_typed = all(round(time * 1000) % 100 == 0 for time in times)
-    return times if at == len(text) and written <= said and 2 * written.total() > said.total() and not is_typed else []
+        entries.append(Interval(start, end, label))
+    return entries if at == len(text) else []
 
 
 def lie_at_words(times: Sequence[float], alignments: Sequence[Alignment]) -> bool:

@@ -45,12 +45,17 @@ def prepare_output(
     for name, own in by_recording(corpus.utterances).items():
         try:
             path = output_path(name, folder, format)
-            files = Files.read(_on_separate_tiers(own), path, encoding)
-            utterances += (updated := files.utterances())
+            updated, target = _on_separate_tiers(own), None
+            if any(path.with_suffix(suffix).exists() for suffix in ANNOTATED_SUFFIXES):
+                files = Files.read(updated, path, encoding)
+                updated, target = files.utterances(), files.target
+            if not updated:
+                raise InputError(f"Its whole transcript was deleted in {path.parent}. Remove its files there.")
         except InputError as error:
             problems.append(Outcome(name, "failed", str(error)))
             continue
-        if not files.target:
+        utterances += updated
+        if not target:
             new.append(path)
             if path.suffix in _EXPORTS and path.is_file() and exports.times_if_ours(path, updated):
                 unsure.add(path)

@@ -109,6 +109,11 @@ class Version:
     def is_as_written(self) -> bool:
         return self.record is not None and self.record.digest == outputs.digest(self.path)
 
+    @property
+    def may_hold_edits(self) -> bool:
+        """Whether the file may hold more than fewvox would write from the corpus alone."""
+        return not (self.record and self.is_as_written) or self.record.merged
+
     @cached_property
     def modified(self) -> int:
         return self.path.stat().st_mtime_ns

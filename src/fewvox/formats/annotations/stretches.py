@@ -1,5 +1,6 @@
 """Runs of words and phones, and comparing intervals whose times another program may have rounded."""
 
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -69,10 +70,10 @@ def unmatched(intervals: Sequence[Interval], others: Sequence[Interval]) -> list
     coarse = in_centiseconds(intervals) != in_centiseconds(others)
     by_label = defaultdict(list)
     for other in sorted(others, key=lambda other: other.start):
-        by_label[other.label].append(other)
+        by_label[_plain(other.label)].append(other)
 
     def is_matched(interval: Interval) -> bool:
-        alike = by_label[interval.label]
+        alike = by_label[_plain(interval.label)]
         first, stop = (
             bisect_left(alike, interval.start + side * 2 * _HALF_CENTISECOND, key=lambda other: other.start)
             for side in (-1, 1)
@@ -83,6 +84,11 @@ def unmatched(intervals: Sequence[Interval], others: Sequence[Interval]) -> list
         )
 
     return [interval for interval in intervals if not is_matched(interval)]
+
+
+def _plain(label: str) -> str:
+    """Editors may trim a label, or store its accents in another Unicode form."""
+    return unicodedata.normalize("NFC", label.strip())
 
 
 def _same_time(a: float, b: float, coarse: bool) -> bool:

@@ -41,8 +41,11 @@ def read_folder(root: Path, files: Sequence[Path], tiers: Sequence[str] = (), en
             if _PAPERWORK.fullmatch(group[0].name) or _is_output(group[0], name, names):
                 inputs += (path for path in group if path.suffix.lower() in PLAIN)
                 continue
-            # An output folder can serve as a corpus, since its records say where the recordings are.
+            # An output folder can serve as a corpus, since its records say where the recordings are. If they are
+            # in this corpus, they have their own transcripts.
             sounds = [sound for sound in map(recorded_audio, group) if sound][:1]
+            if sounds and sounds[0].is_relative_to(root.resolve()):
+                continue
         inputs += [*group, *sounds]
         if not sounds:
             reason = f"{group[0]} has no recording beside it. Add one of the same name, or move the file away."
@@ -88,8 +91,14 @@ def group_by_stem(files: Iterable[Path]) -> list[list[Path]]:
     """Recordings and transcripts that belong together, the best recording first and then the best transcript."""
     groups = defaultdict(list)
     for path in files:
-        if path.suffix.lower() in _RANKS and (path.suffix.lower() != ".json" or _is_alignment(path)):
+        if path.suffix.lower() in _RANKS:
             groups[_key(path)].append(path)
+    for key, group in list(groups.items()):
+        for path in [path for path in group if path.suffix.lower() == ".json"]:
+            if not (_is_alignment(path) if _pick(group, audio.SUFFIXES) else Record.read(path)):
+                group.remove(path)
+        if not group:
+            del groups[key]
     # An ELAN file need not share its recording's stem, since it names its media.
     for key, group in list(groups.items()):
         if len(group) == 1 and group[0].suffix.lower() == ".eaf":

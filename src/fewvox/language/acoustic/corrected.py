@@ -65,7 +65,8 @@ def _best_monotone_path(log_scores: Floats) -> float:
 
 def _segments(acoustic: AcousticModel, clip: Clip) -> tuple[Ints, Ints]:
     """The edges in frames, and the numbers, of the kept phones and of the pauses between them."""
-    numbers = [SPECIAL + acoustic.phones.index(phone) if phone else UNKNOWN for phone in fixed_phones(clip)]
+    known = {phone: number for number, phone in enumerate(acoustic.phones, SPECIAL)}
+    numbers = [known.get(phone, UNKNOWN) for phone in fixed_phones(clip)]
     interval = np.full(clip.frames, -1)
     for index, phone in enumerate(clip.utterance.phones):
         first, stop = (max(0, round((time - clip.start) / FRAME_SECONDS)) for time in (phone.start, phone.end))
