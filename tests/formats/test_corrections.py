@@ -236,6 +236,13 @@ def test_a_line_that_failed_is_not_taken_as_deleted(tmp_path, out):
         write_alignments([evenly(prepared[0])], out, format, read=(lines, prepared))
 
 
+def test_corrected_words_stay_when_the_phone_tier_is_renamed(plain, out):
+    edit(path := align(plain, out), 'name = "phones"', 'name = "segments"')
+    move(path, 0.2, 0.22)
+    tiers = dict(labelled(align(plain, out, margin=0.2)))
+    assert (tiers["words"][0], len(tiers["segments"])) == ((0.1, 0.22, "a"), 16)
+
+
 def test_silences_that_were_labelled_stay_labelled(plain, out):
     edit(align(plain, out), 'text = ""', 'text = "sil"', -1)
     for _ in range(2):

@@ -3,6 +3,7 @@
 Run by hand from the project's root: python -m tests.fuzz.format_parsers PARSER CPU_SECONDS [SEED]
 """
 
+import logging
 import random
 import re
 import shutil
@@ -71,6 +72,7 @@ def exercise(parser, folder, rng):
 
 def main(parser, seconds, seed="0"):
     rng, folder = random.Random(int(seed)), Path(tempfile.mkdtemp(prefix="fewvox-fuzz-"))
+    logging.disable()
     print(f"After a fault, its input is in {folder}")
     make(folder / "corpus", {"talk.wav": 4} | SEEDS[parser])
     seeds = [SEEDS[parser]]

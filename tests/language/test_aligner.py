@@ -93,3 +93,15 @@ def test_labels_keep_the_lexicons_symbols(tmp_path):
 def test_with_no_pronunciations_nothing_is_done(tmp_path, command):
     status, _, messages = command("align", SAMPLES / "test", "-o", tmp_path)
     assert (status, "--language" in messages, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_a_wrong_transcript_is_doubted_even_when_it_is_all_there_is_to_adapt_to():
+    assert aligned(sentence(1)[0], sentence(2)[1]).doubt
+
+
+def test_a_page_of_the_user_s_stops_a_run_with_a_report_before_it_starts(tmp_path, command):
+    (tmp_path / "report.html").write_text("mine")
+    arguments = "align", SAMPLES / "test/john/11.ogg", "-o", tmp_path, "--language", "en-us", "--report"
+    status, _, messages = command(*arguments)
+    assert (status, "--overwrite" in messages, [path.name for path in tmp_path.iterdir()]) == (2, True, ["report.html"])
+    assert [command(*arguments, *more)[0] for more in (["--overwrite"], [])] == [0, 0]

@@ -63,7 +63,9 @@ def _in_order(intervals: Iterable[Interval]) -> tuple[Interval, ...]:
 
 
 def _interval(entry: dict[str, Any], key: str) -> Interval:
-    interval = Interval(_time(entry["start"]), _time(entry["end"]), str(entry[key]))
+    if not isinstance(entry[key], str):
+        raise ValueError(f"a '{key}' is not text in quotes")
+    interval = Interval(_time(entry["start"]), _time(entry["end"]), entry[key])
     if interval.end < interval.start:
         raise ValueError(f"'{interval.label[:30]}' ends before it starts")
     return interval
@@ -71,5 +73,5 @@ def _interval(entry: dict[str, Any], key: str) -> Interval:
 
 def _time(value: Any) -> float:
     if not isinstance(value, int | float) or not abs(value) <= MAX_SECONDS:
-        raise ValueError(f"{str(value)[:30]} is not a time in seconds")
+        raise ValueError(f"{json.dumps(value)[:30]} is not a number of seconds")
     return float(value)

@@ -114,10 +114,8 @@ class Files:
             notes += self._notes()
         kept = any(entry.origin != "fewvox" for own in entries.values() for entry in own)
         content = text.encode(errors="backslashreplace")  # A file name that is not UTF-8 may be part of the text.
-        record, loses = (
-            self._record(content, alignments, entries, seconds),
-            self._loses_edits(alignments, written, content),
-        )
+        record = self._record(content, alignments, entries, seconds)
+        loses = self._loses_edits(alignments, written, content)
         return Rendered(content, record, tuple(notes), kept or record.merged, loses)
 
     @cached_property
@@ -193,18 +191,8 @@ class Files:
         source = self.source.annotation if self.source else Annotation()
         times = [t for tier in tiers.values() for i in labelled(tier).intervals for t in (i.start, i.end)]
         start, end = min([source.start, *times]), max([source.end or seconds, *times])
-        inside = (
-            replace(
-                tier,
-                intervals=tuple(
-                    replace(i, start=max(start, i.start), end=min(end, i.end))
-                    for i in tier.intervals
-                    if i.start <= end and i.end >= start
-                ),
-            )
-            for tier in tiers.values()
-        )
-        return render_textgrid(Annotation(tuple(inside), start, end)), tiers
+        clipped = tuple(_clipped(tier, start, end) for tier in tiers.values())
+        return render_textgrid(Annotation(clipped, start, end)), tiers
 
     def _as_eaf(self, tiers: Mapping[str, Tier]) -> tuple[str, Mapping[str, Tier]]:
         sound = self.given[0].audio
@@ -222,20 +210,14 @@ class Files:
             + ("the corpus's text was used." if key in self._corpus.transcripts else "keeps what it had here.")
             for key in self._merged.conflicts
         ]
-        if self.target:
-            left = (name for name in self.target.pairs if tier_names(name)[0] not in self._corpus.tiers)
-            notes += [
-                f"'{tier_names(n)[0]}' is from an earlier run, and stays as it was."
-                for n in left
-                if n not in self._names
-            ]
-            new = (key for key, own in self._merged.edits.items() if own and key not in self._corpus.tiers)
-            paired = {tier for name in self.target.pairs for tier in tier_names(name)}
-            notes += [
-                f"The tier '{key}' is kept and not aligned, since the corpus lacks it."
-                for key in new
-                if key not in paired
-            ]
+        if not self.target:
+            return notes
+        names = {tier: name for name in self.target.pairs for tier in tier_names(name)}
+        for key in (key for key in self._merged.tiers if key not in self._corpus.tiers):
+            if key not in names:
+                notes.append(f"The tier '{key}' is kept and not aligned, since the corpus lacks it.")
+            elif key == tier_names(names[key])[0]:
+                notes.append(f"The tier '{key}' is from an earlier run, and stays as it was.")
         return notes
 
     def _loses_edits(self, alignments: Sequence[Alignment], written: Mapping[str, Tier], content: bytes) -> bool:
@@ -282,6 +264,12 @@ def _entries(lane: Sequence[Alignment], loose: Stretch, for_elan: bool) -> list[
         origin: Origin = "corrected" if utterance.corrected else "unknown" if utterance.imported else "fewvox"
         entries.append(Entry(stretch, utterance.text, origin, utterance.edits))
     return entries
+
+
+def _clipped(tier: Tier, start: float, end: float) -> Tier:
+    """A tier of an earlier output may end in an empty interval that outlasts a shortened recording."""
+    inside = (i for i in tier.intervals if i.start <= end and i.end >= start)
+    return replace(tier, intervals=tuple(replace(i, start=max(start, i.start), end=min(end, i.end)) for i in inside))
 
 
 def _in_milliseconds(interval: Interval) -> Interval:

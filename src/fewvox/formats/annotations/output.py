@@ -103,9 +103,7 @@ def write_alignments(
     rendered = files.render(alignments, seconds)
     notes = list(rendered.notes)
     if rendered.loses_edits:
-        notes.append(
-            f"The new file lacks something that the old one had, so the old one is now {outputs.keep_copy(path)}."
-        )
+        notes.append(f"The old file may hold work that the new one lacks, so it was kept as {outputs.keep_copy(path)}.")
     merged = before if files.target else None
     outputs.write(
         path,

@@ -12,7 +12,7 @@ from fewvox import audio, outputs
 from fewvox.errors import InputError
 from fewvox.formats.annotations.stretches import Stretch, overlaps, spans_of, union, within
 from fewvox.formats.annotations.tiers import pairs, read_annotation
-from fewvox.formats.records import Annotation, Interval, Span, tier_names
+from fewvox.formats.records import Annotation, Interval, Span, Tier, tier_names
 
 Origin: TypeAlias = Literal["fewvox", "corrected", "unknown"]
 """Where an utterance's words and phones came from: our own alignment, a person's edits to one, or anywhere else."""
@@ -120,7 +120,14 @@ class Version:
 
     @cached_property
     def pairs(self) -> dict[str, Stretch]:
-        return pairs(self.annotation)
+        """The word and phone tiers. One whose partner was deleted still counts, if it has been edited."""
+        found, names = pairs(self.annotation), {tier.name for tier in self.annotation.tiers}
+        for name in self._recorded.keys() - found.keys():
+            missing = (Tier(tier, ()) for tier in tier_names(name) if tier not in names)
+            rest = pairs(Annotation((*self.annotation.tiers, *missing))).get(name, Stretch())
+            if rest.unmatched(self._recorded[name][0]):
+                found[name] = rest
+        return found
 
     def holds(self, name: str, start: float, end: float | None) -> Stretch:
         """The words and phones that the file has now, in this span of the pair `name`."""

@@ -67,6 +67,9 @@ def within(intervals: tuple[Interval, ...], start: float, end: float | None) -> 
 
 def unmatched(intervals: Sequence[Interval], others: Sequence[Interval]) -> list[Interval]:
     """The `intervals` for which none of `others` has the same label and, but for rounding, the same times."""
+    exact = {(other.start, other.end, other.label) for other in others}
+    if not (inexact := [i for i in intervals if (i.start, i.end, i.label) not in exact]):
+        return []
     coarse = in_centiseconds(intervals) != in_centiseconds(others)
     by_label = defaultdict(list)
     for other in sorted(others, key=lambda other: other.start):
@@ -83,7 +86,7 @@ def unmatched(intervals: Sequence[Interval], others: Sequence[Interval]) -> list
             for other in alike[first:stop]
         )
 
-    return [interval for interval in intervals if not is_matched(interval)]
+    return [interval for interval in inexact if not is_matched(interval)]
 
 
 def _plain(label: str) -> str:
