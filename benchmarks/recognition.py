@@ -16,7 +16,7 @@ import numpy as np
 
 import fewvox
 from fewvox import audio
-from fewvox.codebooks.neural import LargeCodebook
+from fewvox.codebooks.large import LargeCodebook
 from fewvox.files import write_text
 from fewvox.formats.corpus import read_corpus
 from fewvox.language.acoustic.baum_welch import inventory

@@ -1,10 +1,9 @@
-"""Fit the seventeen numbers that turn a model's search scores into confidences.
+"""Fit the classifiers that turn a model's search scores into confidences.
 
-    python -m recipes.calibrate classic | compact | large
+    python -m recipes.calibrate classic | compact
 
-The speech is Debian's English and Spanish telephone prompts, which no model has learned from, made to sound like
-several voices, half of them in noisy rooms. A quarter of the weight goes to what is not in the list:
-other phrases, parts of phrases, and noises.
+Each utterance of the tuning speech is tried, clean and in a scene, on lists that have it, on lists that lack it, and
+on lists whose entries are one word away from it. `large` has the classes of `compact`, and uses its classifiers.
 """
 
 import sys
@@ -12,140 +11,155 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
-import soxr
 from rapidfuzz.distance import Indel
-from scipy.signal import fftconvolve, lfilter
-from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
 
-from fewvox import audio
-from fewvox.dsp.filterbank import RATE_HZ
-from fewvox.formats.corpus import Utterance
-from fewvox.language.acoustic.clips import Clip, analyse
-from fewvox.language.acoustic.model import BUILT_IN_FOLDER, Calibration, SpeechModel
-from fewvox.language.recognition.decoding import sentence_evidence, word_evidence
-from fewvox.language.recognition.grammar import Grammar
-from fewvox.language.recognition.recognizer import Recognizer
-from fewvox.language.training.adaptation import finished
+import fewvox
+from fewvox.codebooks.normalisation import Normalisation
+from fewvox.hmm.scores import Scores
+from fewvox.language.acoustic.calibration import Calibration, Classifier
+from fewvox.language.acoustic.model import BUILT_IN_FOLDER, SpeechModel
+from fewvox.language.recognition.confidence import word_evidence
 from fewvox.parallel import workers
 from fewvox.text.language_model import text_ngrams
-from fewvox.text.pronunciation import Pronouncer
-from fewvox.workspace import workspace
-from recipes.sources import prompts
+from recipes import sources, tuning_speech
+from recipes.scenes import Backgrounds
+from recipes.tuning_speech import Language, in_random_scene
 
-LANGUAGES = {"en": "en-us", "es": "es-419"}
-UNLISTED_SHARE = 0.25
-_SENTENCES = 50
-_NOISES = 40
+SHARES = {"listed": 0.56, "rivals": 0.21, "near miss": 0.12, "other": 0.09, "no speech": 0.02}
+"""How often each kind of trial is taken to happen. With `rivals`, the list has the phrase and others one word away."""
+
+# These languages are adapted to first, since most users' models are.
+_ADAPTED = {"fa-cv": "fa", "hsb-cv": "hsb"}
+_LIST_SIZES = (8, 30, 120)
 
 
-def degraded(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    samples = np.pad(
-        soxr.resample(samples, RATE_HZ, RATE_HZ * random.uniform(0.92, 1.2)), random.integers(8000, size=2)
+class Heard(NamedTuple):
+    text: str
+    scores: Scores
+    clean: bool
+
+
+class Trial(NamedTuple):
+    kind: str
+    right: bool
+    evidence: np.ndarray
+    clean: bool
+    language: str
+
+
+def prepared(model: SpeechModel, language: Language, scenery: Backgrounds) -> tuple[SpeechModel, list[Heard]]:
+    """The model for a language, and its scores of the speech and of some noises."""
+    model, random = replace(model, pronouncer=language.pronouncer), np.random.default_rng(len(language.speech))
+    if language.name in _ADAPTED:
+        model = fewvox.adapt(sources.data_folder() / "sources" / _ADAPTED[language.name], model=model, jobs=1).model
+    staged = [
+        (said.text, in_random_scene(said.samples, scenery, random, clean=clean), clean)
+        for said in language.speech
+        for clean in (True, False)
+    ]
+    staged += [("", scenery.recorded_noise(random.integers(8000, 50000), random), False) for _ in language.speech[::6]]
+    codebook = model.codebook
+    frames = (codebook.front_end.frames(samples) for _, samples, _ in staged)
+    scores = (Scores.joined(list(codebook.scorer(Normalisation()).run([each]))) for each in frames)
+    return model, [Heard(text, each, clean) for (text, _, clean), each in zip(staged, scores, strict=True)]
+
+
+def one_word_away(text: str, vocabulary: Sequence[str], random: np.random.Generator) -> str:
+    words, other = text.split(), [vocabulary[random.integers(len(vocabulary))]]
+    taken, given = [(0, other), (1, other), (1, [])][random.integers(3 if len(words) > 1 else 2)]
+    at = random.integers(len(words) + 1 - taken)
+    return " ".join(words[:at] + given + words[at + taken :])
+
+
+def sentence_trials(model: SpeechModel, heard: Sequence[Heard], name: str) -> Iterator[Trial]:
+    random = np.random.default_rng(len(heard))
+    texts = random.permutation(sorted({each.text for each in heard} - {""})).tolist()
+    vocabulary, noises = " ".join(texts).split(), [each for each in heard if not each.text]
+    sizes = np.cumsum(np.resize(_LIST_SIZES, len(texts)))
+    groups = [group.tolist() for group in np.split(np.array(texts), sizes[sizes < len(texts) - 1])]
+    for number, group in enumerate(groups):
+        near, nearer = ([one_word_away(text, vocabulary, random) for text in group] for _ in range(2))
+        others = [text for text in groups[number - 1] if text not in group]
+        said = [each for each in heard if each.text in group]
+        for kind, entries, tried in (
+            ("listed", group, said),
+            ("rivals", group + nearer, said),
+            ("near miss", near, said),
+            ("other", others, said),
+            ("no speech", group, noises[number :: len(groups)]),
+        ):
+            if not entries:
+                continue
+            recognizer = fewvox.Recognizer(model, list(dict.fromkeys(entries)))
+            for each in tried:
+                readings, frames = recognizer.search_whole([each.scores], len(each.scores))
+                if readings and (each.text in entries) == (kind in ("listed", "rivals")):
+                    evidence = recognizer.evidence(readings, frames)
+                    yield Trial(kind, readings[0].text == each.text, evidence, each.clean, name)
+
+
+def word_trials(model: SpeechModel, heard: Sequence[Heard], name: str) -> Iterator[Trial]:
+    """With a bigram of two thirds of the sentences, and with a loop of phones."""
+    sentences = [each for each in heard if len(each.text.split()) > 3]
+    if not (texts := sorted({each.text for each in sentences})):
+        return
+    network = text_ngrams("\n".join(text for number, text in enumerate(texts, 1) if number % 3), 2).network()
+    for grammar in fewvox.Grammar.from_network(network, model.pronouncer, "lm"), fewvox.Grammar.phones(model):
+        recognizer = fewvox.Recognizer(model, grammar)
+        for each in sentences[:61] if grammar.form == "lm" else sentences[:15] * bool(model.phone_bigrams):
+            words = model.pronouncer.transcribe(each.text)
+            truth = (
+                each.text.split() if grammar.form == "lm" else [p for w in words for p in w.pronunciations[0].phones]
+            )
+            readings, frames = recognizer.search_whole([each.scores], len(each.scores))
+            for best in readings[:1]:
+                blocks = Indel.opcodes(best.labels, truth).as_matching_blocks()
+                right = {block.a + step for block in blocks for step in range(block.size)}
+                for index, evidence in enumerate(word_evidence(best.path, frames)):
+                    yield Trial("word", index in right, evidence, each.clean, name)
+
+
+def fitted(trials: Sequence[Trial], units: int) -> Classifier:
+    """The mean log odds of a few small networks, which is one wider network."""
+    evidence, kinds = np.array([trial.evidence for trial in trials]), np.array([trial.kind for trial in trials])
+    weights = np.array([SHARES.get(kind, 1) / np.mean(kinds == kind) for kind in kinds])
+    mean, deviation = evidence.mean(0), evidence.std(0) + 1e-9
+    networks = [
+        MLPClassifier([units], "tanh", solver="lbfgs", alpha=5, max_iter=400, tol=1e-4, random_state=seed).fit(
+            (evidence - mean) / deviation, [trial.right for trial in trials], weights / weights.mean()
+        )
+        for seed in range(3)
+    ]
+    slopes = np.hstack([network.coefs_[0] for network in networks]) / deviation[:, None]
+    biases = np.hstack([network.intercepts_[0] for network in networks]) - mean @ slopes
+    output = np.append([network.coefs_[1] for network in networks], sum(network.intercepts_[1] for network in networks))
+    return Classifier(np.vstack([slopes, biases]), output / len(networks))
+
+
+def calibration(trials: Sequence[Trial]) -> Calibration:
+    return Calibration(
+        fitted([trial for trial in trials if trial.kind in SHARES], 8),
+        fitted([trial for trial in trials if trial.kind in ("listed", "rivals")], 4),
+        fitted([trial for trial in trials if trial.kind == "word"], 3),
     )
-    if random.random() < 0.5:
-        return samples
-    echo = random.normal(size=6000) * np.exp(-np.arange(6000) / random.uniform(200, 1200))
-    samples = samples + random.uniform(0, 0.6) * fftconvolve(samples, echo / np.linalg.norm(echo))[: len(samples)]
-    noise = lfilter([1], [1, -random.uniform(0.5, 0.98)], random.normal(size=len(samples)))
-    samples += noise / noise.std() * samples.std() * 10 ** (-random.uniform(12, 45) / 20)
-    return 0.9 * samples / np.abs(samples).max()
 
 
-def not_speech(random: np.random.Generator) -> np.ndarray:
-    """A beep, a buzz, a sweep or a burst of noise."""
-    time = np.arange(random.integers(3000, 24000)) / RATE_HZ
-    phase = 2 * np.pi * np.exp(random.uniform(4.5, 7.5)) * time * (1 + random.choice([0, 0, 0.3]) * time)
-    sounds = np.sin(phase), np.sign(np.sin(phase)), lfilter([1], [1, -0.9], random.normal(size=len(time))) / 10
-    return 0.5 * sounds[random.integers(3)] * np.exp(-random.choice([0, 5]) * time)
+def all_trials(model: SpeechModel, executor: Executor) -> list[Trial]:
+    def of_language(scenery: Backgrounds, language: Language) -> list[Trial]:
+        ready = *prepared(model, language, scenery), language.name
+        return [*sentence_trials(*ready), *word_trials(*ready)]
 
-
-def load(code: str, folder: Path, executor: Executor) -> tuple[list[Clip], list[Clip], list[Clip]]:
-    """The words and short phrases, some sentences, and some sounds that are not speech."""
-    random, pronouncer, utterances = np.random.default_rng(0), Pronouncer.create(language=LANGUAGES[code]), {}
-    for number, (text, samples) in enumerate([*prompts(code), *(("", not_speech(random)) for _ in range(_NOISES))]):
-        audio.write(path := folder / code / f"{number}.wav", degraded(samples, random), RATE_HZ)
-        text = " ".join(pronouncer.split(text.lower()))
-        utterances.setdefault(text or number, Utterance(path.stem, path, text, str(number % 40 if text else number)))
-    clips = analyse(list(utterances.values()), folder, executor)
-    clips = [replace(clip, words=pronouncer.transcribe(clip.utterance.text)) for clip in clips]
-    return tuple([clip for clip in clips if low <= len(clip.words) <= high] for low, high in ((1, 3), (4, 99), (0, 0)))
-
-
-def decoded(recognizer: Recognizer, clip: Clip) -> tuple[list, np.ndarray, str]:
-    search, free = recognizer.searches(clip.frames)
-    search.advance(scores := clip.scores(recognizer.model.codebook))
-    free.advance(scores)
-    paths, totals = search.ended(), np.array(free.totals)
-    return paths, totals, recognizer.conclude(search, free, 0).alternatives[0].text if paths else ""
-
-
-def trials(phrases: Sequence[Clip], noises: Sequence[Clip]) -> Iterator[tuple[list[str], list[Clip]]]:
-    """Lists of several sizes, each with the clips to try on it."""
-    for size in 8, 2, 1:
-        for start in range(size):
-            listed, unlisted = phrases[start::size], phrases[start + 1 :: size] if size > 1 else []
-            yield [clip.utterance.text for clip in listed], [*listed, *unlisted, *noises[start::size]]
-    # Each entry has one word more than is said, before or after.
-    said, extra = phrases[::2], [clip.words[0].label for clip in phrases[1::2]]
-    pairs = enumerate(zip(said, extra, strict=False))
-    yield (
-        [f"{word} {c.utterance.text}" if n % 2 else f"{c.utterance.text} {word}" for n, (c, word) in pairs],
-        list(said),
-    )
-
-
-def sentence_rows(model: SpeechModel, entries: list[str], clips: list[Clip], executor: Executor) -> Iterator[tuple]:
-    """The evidence, whether the answer was right, and whether what was said is listed."""
-    results = executor.map(partial(decoded, Recognizer(model, entries)), clips)
-    for clip, (paths, totals, text) in zip(clips, results, strict=True):
-        if paths:
-            yield sentence_evidence(paths, totals), text == clip.utterance.text, clip.utterance.text in entries
-
-
-def word_rows(model: SpeechModel, sentences: Sequence[Clip], executor: Executor) -> Iterator[tuple[np.ndarray, bool]]:
-    """With a bigram of half the sentences that are tried, and of all the others."""
-    tried = sentences[:: len(sentences) // _SENTENCES]
-    text = "\n".join(clip.utterance.text for clip in sentences if clip not in tried[::2])
-    recognizer = Recognizer(model, Grammar.from_network(text_ngrams(text, 2).network(), model.pronouncer, "lm"))
-    for clip, (paths, totals, heard) in zip(tried, executor.map(partial(decoded, recognizer), tried), strict=True):
-        blocks = Indel.opcodes(heard.split(), clip.utterance.text.split()).as_matching_blocks()
-        right = {block.a + step for block in blocks for step in range(block.size)}
-        yield from ((evidence, index in right) for index, evidence in enumerate(word_evidence(paths[0], totals)))
-
-
-def logistic(
-    evidence: Sequence[np.ndarray], right: Sequence[bool], weights: np.ndarray | None = None
-) -> tuple[float, ...]:
-    fitted = LogisticRegression(C=3, fit_intercept=False, max_iter=1000).fit(evidence, right, weights)
-    return tuple(fitted.coef_[0].round(3).tolist())
-
-
-def calibrated(model: SpeechModel, executor: Executor) -> SpeechModel:
-    by_sentence, by_word = [], []
-    with workspace() as (_, folder):
-        for code, language in LANGUAGES.items():
-            phrases, sentences, noises = load(code, folder, executor)
-            own = finished(model, sentences, Pronouncer.create(language=language), "")
-            for entries, clips in trials(phrases, noises):
-                by_sentence += sentence_rows(own, entries, clips, executor)
-            by_word += word_rows(own, sentences, executor)
-    evidence, right, listed = map(np.array, zip(*by_sentence, strict=True))
-    weights = np.where(listed, (1 - UNLISTED_SHARE) / listed.mean(), UNLISTED_SHARE / (1 - listed.mean()))
-    return replace(
-        model,
-        calibration=Calibration(
-            logistic(evidence, right, weights),
-            logistic(evidence[listed], right[listed]),
-            logistic(*zip(*by_word, strict=True)),
-        ),
-    )
+    found = executor.map(partial(of_language, tuning_speech.backgrounds()), tuning_speech.languages())
+    return list(chain.from_iterable(found))
 
 
 if __name__ == "__main__":
+    model = SpeechModel.load(sys.argv[1])
     with workers() as executor:
-        model = calibrated(SpeechModel.load(sys.argv[1]), executor)
-    model.save(BUILT_IN_FOLDER / f"{sys.argv[1]}.fewvox")
-    print(model.calibration)
+        trials = all_trials(model, executor)
+    replace(model, calibration=calibration(trials)).save(BUILT_IN_FOLDER / f"{sys.argv[1]}.fewvox")

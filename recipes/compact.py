@@ -7,28 +7,36 @@ checkpoints are kept in the folder WORK, so an interrupted run goes on from ther
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
-from fewvox.language.acoustic.model import SpeechModel
+from fewvox.codebooks.compact import CompactCodebook
+from fewvox.dsp.filterbank import RATE_HZ
+from fewvox.language.acoustic.model import BUILT_IN_FOLDER, SpeechModel
 from recipes.neural import labelling
 from recipes.neural.fitting import fit
-from recipes.neural.modules import Compact
+from recipes.neural.modules import Compact, exported
 from recipes.neural.student import Batches
 from recipes.neural.targets import CLASSES
 
-STEPS = int(sys.argv[3])
+STEPS = 4600
 
 
 def main(teacher: SpeechModel, work: Path) -> None:
-    examples = labelling.examples(teacher, work / "examples.pickle")
+    examples, old = labelling.examples(teacher, work / "examples.pickle"), teacher.codebook
     torch.manual_seed(0)
     student = Compact(CLASSES)
-    student.start_from(teacher.codebook)
-    batches = Batches(examples, teacher.codebook.prior)
-    for line in fit(student, batches, STEPS, work / "compact.checkpoint", rate=2e-3, decay=0.05):
+    student.start_from(old)
+    for line in fit(student, Batches(examples, old.prior), STEPS, work / "compact.checkpoint", rate=2e-3, decay=0.05):
         print(line, file=sys.stderr)
+    codebook = CompactCodebook(
+        old.prior, student.trunk.network(), old.log_priors, old.flattening, exported(student.stem)
+    )
+    hours = sum(len(example.samples) for example in examples) / RATE_HZ / 3600
+    history = (f"compact, trained on {hours:.1f} hours in noise, talk and rooms",)
+    replace(teacher, codebook=codebook, history=history, calibration=None).save(BUILT_IN_FOLDER / "compact.fewvox")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fewvox.codebooks.neural import LargeCodebook
+from fewvox.codebooks.large import LargeCodebook
 from fewvox.codebooks.normalisation import Normalisation
 from fewvox.files import replacing
 from fewvox.language.acoustic.clips import Clip, batches, minutes

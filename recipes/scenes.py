@@ -83,6 +83,7 @@ class Backgrounds:
             if (zlib.crc32(recording.encode()) % 8 == 0) == held_out:
                 samples = audio.read(path, RATE_HZ)
                 kinds[kind].append(samples / active_level(samples))
+        self._music = kinds["music"]
         self._noises = [samples for recordings in kinds.values() for samples in recordings]
         # A kind counts as the root of its length, so that rain does not crowd out kitchens.
         shares = [len(one) * sum(map(len, kind)) ** -0.5 for kind in kinds.values() for one in kind]
@@ -114,6 +115,36 @@ class Backgrounds:
             plain = 0.8 * (plain + random.uniform(0.2, 1) * self.recorded_noise(length, random))
         changed = coloured(plain, random, 0.48)
         return changed * (plain.std() / (changed.std() + 1e-9))
+
+    def music(self, length: int, random: np.random.Generator) -> np.ndarray:
+        """A recording at another speed, or up to three voices of random notes."""
+        if random.random() < 0.5:
+            recording, speed = self._music[random.integers(len(self._music))], np.exp(random.uniform(-0.5, 0.5))
+            part = recording.take(random.integers(len(recording)) + np.arange(int(length * speed) + 50), mode="wrap")
+            return np.resize(soxr.resample(part, speed * RATE_HZ, RATE_HZ, "LQ"), length)
+        samples = random.normal(0, decibels(-random.uniform(25, 70)), length)
+        for _ in range(random.integers(1, 4)):
+            note, since = np.divmod(np.arange(length) / RATE_HZ + random.random(), random.uniform(0.1, 0.9))
+            pitch_hz = random.uniform(65, 500) * 2 ** (
+                random.integers(15, size=int(note[-1]) + 1)[note.astype(int)] / 12
+            )
+            strengths = random.random(random.integers(1, 14))
+            cycle = np.fft.irfft([0, *strengths / np.arange(1, len(strengths) + 1) ** random.uniform(0.3, 2)], 1024)
+            tone = cycle.take((1024 * np.cumsum(pitch_hz) / RATE_HZ).astype(int), mode="wrap") / cycle.std()
+            samples += (
+                tone * np.exp(-random.uniform(0, 10) * since) * np.minimum(since / random.uniform(0.002, 0.05), 1)
+            )
+        return (self.reverberated(samples, random) if random.random() < 0.5 else samples).astype(np.float32)
+
+    def staged(self, samples: np.ndarray, random: np.random.Generator, **decibels_down: float) -> np.ndarray:
+        """At an active level of one, with `noise=` and `talk=` so far down, and in a room if `room=` is true."""
+        if decibels_down.pop("room", False):
+            samples = self.reverberated(samples, random)
+        samples = samples / active_level(samples)
+        for kind, down in decibels_down.items():
+            sound = (self.talk if kind == "talk" else self.recorded_noise)(len(samples), random)
+            samples = samples + sound * decibels(-down)
+        return samples.astype(np.float32)
 
     def talk(self, length: int, random: np.random.Generator) -> np.ndarray:
         parts: list[np.ndarray] = []

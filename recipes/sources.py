@@ -51,10 +51,12 @@ def pronouncer_of(name: str) -> Pronouncer:
     return Pronouncer.create(language=(ESPEAK | _ESPEAK_SETS).get(name), rules=RULES.get(name.split("-")[0]))
 
 
-def is_held_out(utterance: Utterance) -> bool:
-    """Whether no network may learn from it, so that settings can be chosen on it. It is named as `load` names it."""
-    name = utterance.name.split("/")[0]
-    some_speakers = name in ("en-commands", "fa-cv", "hsb-cv") and zlib.crc32(utterance.speaker.encode()) % 6 == 0
+def is_held_out(name: str, speaker: str) -> bool:
+    """Whether no network may learn from a speaker of this folder, so that settings can be chosen on them.
+
+    speaker: as `load` names them.
+    """
+    some_speakers = name in ("en-commands", "fa-cv", "hsb-cv") and zlib.crc32(speaker.encode()) % 6 == 0
     return some_speakers or name in ("bn-words", "ha-words", "ur-words")
 
 

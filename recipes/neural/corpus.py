@@ -25,7 +25,7 @@ class Labelled:
 def labelled(work: Path, folder: Path, executor: Executor) -> Labelled:
     """The classes are kept in `work`, so that both networks share them."""
     clips = sources.load(sources.all_sets(), folder, executor)
-    clips = [clip for clip in clips if not sources.is_held_out(clip.utterance)]
+    clips = [clip for clip in clips if not sources.is_held_out(sources.language_of(clip), clip.utterance.speaker)]
     model = SpeechModel.load("classic")
     good = sources.balanced([clip for clip in clips if clip.words], sources.LANGUAGE_POWER)
     good = classic.fitting_clips(model, good, executor)

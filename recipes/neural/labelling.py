@@ -36,7 +36,10 @@ class Example:
 
 def training_clips(folder: Path, executor: Executor) -> list[Clip]:
     clips = sources.load(sources.all_sets(), folder, executor) + sources.load_prompts(folder, executor)
-    return sources.balanced([clip for clip in clips if not sources.is_held_out(clip.utterance)], _LANGUAGE_POWER)
+    return sources.balanced(
+        [clip for clip in clips if not sources.is_held_out(sources.language_of(clip), clip.utterance.speaker)],
+        _LANGUAGE_POWER,
+    )
 
 
 def examples(teacher: SpeechModel, cache: Path) -> list[Example]:

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from fewvox.codebooks import neural
+from fewvox.codebooks import compact
 from fewvox.codebooks.network import Layer, Network
 from recipes.neural.products import Linear
 
@@ -68,10 +68,10 @@ class Trunk(nn.Module):
 class Compact(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
-        self.stem = Linear(neural.PATCH_FRAMES * neural.PATCH_BANDS, 32)
-        self.trunk = Trunk(32 * neural.PATCHES, 256, COMPACT_DELAYS, classes)
+        self.stem = Linear(compact.PATCH_FRAMES * compact.PATCH_BANDS, 32)
+        self.trunk = Trunk(32 * compact.PATCHES, 256, COMPACT_DELAYS, classes)
 
-    def start_from(self, codebook: neural.CompactCodebook) -> None:
+    def start_from(self, codebook: compact.CompactCodebook) -> None:
         """Take over an earlier network's weights. Each block that it lacks starts by adding nothing."""
         old, delays = list(codebook.network.layers), list(codebook.network.delays)
         pairs = [(self.stem, codebook.stem), (self.trunk.layers[0], old.pop(0))]
@@ -87,6 +87,6 @@ class Compact(nn.Module):
             linear.load_state_dict({"weight": torch.tensor(layer.weight.T), "bias": torch.tensor(layer.bias)})
 
     def forward(self, relative: torch.Tensor) -> torch.Tensor:
-        padded = shifted(relative.clamp(min=-neural.DEPTH) / neural.UNIT, 1, 2)
-        patches = padded.unfold(1, neural.PATCH_FRAMES, 2).unfold(2, neural.PATCH_BANDS, neural.PATCH_STRIDE)
+        padded = shifted(relative.clamp(min=-compact.DEPTH) / compact.UNIT, 1, 2)
+        patches = padded.unfold(1, compact.PATCH_FRAMES, 2).unfold(2, compact.PATCH_BANDS, compact.PATCH_STRIDE)
         return self.trunk(functional.relu(self.stem(patches.flatten(3))).flatten(2))

@@ -17,10 +17,17 @@ _BATCH_FRAMES = 8192
 # Short crops teach the edges of tightly cut words, and long ones the use of all the context.
 _CROP_FRAMES = (256, 256, 256, 256, 64)
 _LABELS = 14
+# Once the network hears speech in noise well, some crops hold only distant talk, as a stream does between commands,
+# and English counts double, since it is the language most often used with no adaptation. Later, some hold only music.
+_TALK_FROM_STEP, _MUSIC_FROM_STEP = 2200, 2800
+_ONLY_TALK, _ONLY_MUSIC = 0.09, 0.04
 # Frames made before a crop and then dropped, so that it can start in the echo of earlier speech.
 _LEAD_FRAMES = 20
 _CENTRES_HZ = band_edges_hz()[1:-1]
 _COSINES = np.cos(np.pi * np.arange(1, 9)[:, None] * (np.arange(BANDS) + 0.5) / BANDS) / np.arange(1, 9)[:, None] ** 0.7
+
+_Crop = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The network's input, and each frame's classes with their probabilities."""
 
 
 class Batches:
@@ -28,23 +35,51 @@ class Batches:
         self._examples, self._prior, self._speakers = examples, prior, defaultdict(list)
         for example in examples:
             self._speakers[example.speaker].append(example)
-        self._cumulative = np.cumsum([e.weight * (e.speech[1] - e.speech[0]) for e in examples])
+        worth = np.array([e.weight * (e.speech[1] - e.speech[0]) for e in examples])
+        english = np.array([e.speaker.startswith(("en/", "en-")) for e in examples])
+        self._cumulative = {False: np.cumsum(worth), True: np.cumsum(worth * (1 + english))}
         self._backgrounds = Backgrounds(
             [e.samples[e.speech[0] * USUAL.step : e.speech[1] * USUAL.step] for e in examples]
         )
 
     def __call__(self, step: int) -> Batch:
         random, frames = np.random.default_rng(step), _CROP_FRAMES[step % len(_CROP_FRAMES)]
-        crops = [self._crop(frames, random) for _ in range(_BATCH_FRAMES // frames)]
+        crops = [self._any_crop(step, frames, random) for _ in range(_BATCH_FRAMES // frames)]
         inputs, classes, probabilities = (torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
         return inputs.float(), classes.long(), probabilities
 
-    def _crop(self, frames: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _any_crop(self, step: int, frames: int, random: np.random.Generator) -> _Crop:
+        if step >= _TALK_FROM_STEP and random.random() < _ONLY_TALK:
+            return self._only_talk(frames, random)
+        if step >= _MUSIC_FROM_STEP and random.random() < _ONLY_MUSIC:
+            features = _coloured(log_mel(self._backgrounds.music(frames * USUAL.step, random)), random)
+            return self._as_silence(features, random.triangular(-2, 0, 15))
+        return self._crop(frames, random, step >= _TALK_FROM_STEP)
+
+    def _only_talk(self, frames: int, random: np.random.Generator) -> _Crop:
+        """Talk well under a peak that the near talker set earlier."""
+        backgrounds, length = self._backgrounds, frames * USUAL.step
+        samples = coloured(backgrounds.talk(length, random), random, 0.2)
+        samples = backgrounds.reverberated(samples, random) if random.random() < 0.3 else samples
+        noise = backgrounds.noise(length, random) if random.random() < 0.4 else random.standard_normal(length) / 10
+        features = _coloured(log_mel((samples + noise * decibels(-random.uniform(0, 25))).astype(np.float32)), random)
+        return self._as_silence(features, random.triangular(10, 15, 32))
+
+    def _as_silence(self, features: np.ndarray, under_peak_db: float) -> _Crop:
+        level = np.sort(energies(features))[-5] + under_peak_db * DECIBEL
+        probabilities = np.tile(np.eye(1, _LABELS, dtype=np.float32), (len(features), 1))
+        return (
+            np.maximum(features - level, -RANGE) - self._prior,
+            np.zeros(probabilities.shape, np.int16),
+            probabilities,
+        )
+
+    def _crop(self, frames: int, random: np.random.Generator, late: bool) -> _Crop:
         # Resampling makes another voice. The filterbank's step sets the tempo: words said alone are often slow.
         speed, tempo = np.exp(random.uniform(-0.13, 0.13)), np.exp(random.triangular(-0.55, 0, 0.22))
         layout = USUAL._replace(step=2 * round(USUAL.step * tempo / speed / 2))
         rows = ((np.arange(_LEAD_FRAMES + frames) + 0.5) * layout.step * speed / USUAL.step).astype(int)
-        samples, classes, probabilities, peak = self._speech(rows[-1] + 3, random)
+        samples, classes, probabilities, peak = self._speech(rows[-1] + 3, random, self._cumulative[late])
         samples = soxr.resample(samples, speed * RATE_HZ, RATE_HZ, "LQ")[: len(rows) * layout.step]
         if alone := frames > 64 and random.random() < 0.03:
             samples[:], classes[:] = 0, 0
@@ -54,12 +89,14 @@ class Batches:
         rows = rows[_LEAD_FRAMES:]
         return _masked(np.maximum(features - level, -RANGE) - self._prior, random), classes[rows], probabilities[rows]
 
-    def _speech(self, frames: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    def _speech(
+        self, frames: int, random: np.random.Generator, cumulative: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
         """One speaker's clips in a row, with pauses. The last value is how far under their peak the crop's own lies."""
         samples, classes = np.zeros((frames, USUAL.step), np.float32), np.zeros((frames, _LABELS), np.int16)
         probabilities = np.zeros((frames, _LABELS), np.float32)
         probabilities[:, 0] = 1
-        example = first = self._examples[np.searchsorted(self._cumulative, random.random() * self._cumulative[-1])]
+        example = first = self._examples[np.searchsorted(cumulative, random.random() * cumulative[-1])]
         # `at` is the row of the crop at which the example's frame 0 would lie.
         at = frames // 2 - random.integers(*example.speech)
         at = min(at, int(random.exponential(frames / 5)) + _LEAD_FRAMES - example.speech[0])

@@ -9,6 +9,8 @@ from .errors import SetupError as SetupError
 from .formats.records import Alignment as Alignment
 from .formats.records import Interval as Interval
 from .formats.records import Utterance as Utterance
+from .language.acoustic.detection import Endpointer as Endpointer
+from .language.acoustic.detection import SpeechDetector as SpeechDetector
 from .language.acoustic.model import SpeechModel as SpeechModel
 from .language.alignment.aligner import AlignmentResult as AlignmentResult
 from .language.alignment.aligner import align as align
@@ -16,11 +18,11 @@ from .language.alignment.aligner import align_audio as align_audio
 from .language.error_rates import ErrorRate as ErrorRate
 from .language.recognition.batch import RecognitionResult as RecognitionResult
 from .language.recognition.batch import recognize as recognize
-from .language.recognition.decoding import Hypothesis as Hypothesis
-from .language.recognition.decoding import Recognition as Recognition
 from .language.recognition.grammar import Grammar as Grammar
-from .language.recognition.recognizer import RecognitionStream as RecognitionStream
 from .language.recognition.recognizer import Recognizer as Recognizer
+from .language.recognition.results import Hypothesis as Hypothesis
+from .language.recognition.results import Recognition as Recognition
+from .language.recognition.stream import RecognitionStream as RecognitionStream
 from .language.scoring.boundaries import BoundaryScore as BoundaryScore
 from .language.scoring.check import CheckResult as CheckResult
 from .language.scoring.check import Tally as Tally

@@ -1,8 +1,11 @@
-"""The microphone and the speaker, through sounddevice. The only queues are PortAudio's, and both are kept short."""
+"""The microphone and the speaker, through sounddevice."""
 
+import queue
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -16,6 +19,8 @@ Device: TypeAlias = int | str | None
 BLOCK_SECONDS = 0.01
 # Each side of a live loop buffers this much: enough to ride out the scheduler, and short enough to talk over.
 _LIVE_BUFFER_SECONDS = 0.03
+# PortAudio delivers sound a part of its buffer at a time, so a longer buffer would hold every block back.
+_MOST_LATENCY_SECONDS = 0.1
 
 
 class Microphone:
@@ -60,8 +65,36 @@ def open_microphone(
     device: Device = None, *, rate: int | None = None, backlog_seconds: float = 0.5
 ) -> Iterator[Microphone]:
     """Record while the block runs, at the device's own rate unless another is given."""
-    with _stream("InputStream", device, rate, backlog_seconds) as stream:
+    with _stream("InputStream", device, rate, min(backlog_seconds, _MOST_LATENCY_SECONDS)) as stream:
         yield Microphone(stream, backlog_seconds)
+
+
+@contextmanager
+def queued(microphone: Microphone, seconds: float) -> Iterator[Iterator[Floats]]:
+    """The microphone's blocks, read by a thread of their own, so that none is lost while the caller is busy."""
+    waiting: queue.Queue[Floats | BaseException] = queue.Queue(round(seconds / BLOCK_SECONDS))
+    stopped = threading.Event()
+
+    def read() -> None:
+        try:
+            for block in takewhile(lambda _: not stopped.is_set(), microphone):
+                waiting.put(block)
+        except BaseException as error:
+            waiting.put(error)
+
+    def blocks() -> Iterator[Floats]:
+        while not isinstance(block := waiting.get(), BaseException):
+            yield block
+        raise block
+
+    (reader := threading.Thread(target=read, daemon=True)).start()
+    try:
+        yield blocks()
+    finally:
+        stopped.set()
+        while reader.is_alive():  # It may be waiting for room.
+            with suppress(queue.Empty):
+                waiting.get(timeout=BLOCK_SECONDS)
 
 
 def duplex(

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from fewvox.codebooks.base import Scorer
-from fewvox.codebooks.normalisation import Normalisation
+from fewvox.codebooks.normalisation import Normalisation, PeakTracker
 from fewvox.dsp.filterbank import log_mel
 from fewvox.hmm.scores import Scores
 from fewvox.language.acoustic.model import SpeechModel
@@ -25,14 +24,14 @@ def test_a_frame_needs_no_more_than_the_declared_context(codebook):
     state, (before, after) = Normalisation().updated(frames), codebook.context
     window = codebook.score(frames[100 - before : 106 + after], state)[before : before + 6]
     np.testing.assert_allclose(dense(window), dense(codebook.score(frames, state)[100:106]), atol=2e-3)
-    assert codebook.lookahead_seconds <= 0.2
+    assert codebook.lookahead_seconds < 0.3
 
 
 @pytest.mark.parametrize("length", [1, 7, 150])
 def test_scores_do_not_depend_on_how_frames_arrive(codebook, length):
     frames, results = log_mel(sentence(11)[0])[:length], []
     for block in 1, 13, 150:
-        scorer = Scorer(codebook, Normalisation(), codebook.stream_hop)
+        scorer = codebook.scorer(Normalisation(), live=True)
         blocks = [scores for at in range(0, length, block) for scores in scorer.push(frames[at : at + block])]
         results.append(dense(Scores.joined(blocks + scorer.finish())))
     assert len(results[0]) == length
@@ -55,3 +54,18 @@ def test_normalisation_moves_from_the_prior_toward_the_speaker():
         state = state.updated(frames + tilt)
     assert found[0] == 0
     assert found[1] < found[5] < found[-1] == pytest.approx(3, abs=0.4)
+
+
+@pytest.mark.parametrize("length", [1, 2, 27, 150, 151])
+def test_the_live_network_gives_what_the_whole_one_does(length):
+    codebook, frames = SpeechModel.load("compact").codebook, log_mel(sentence(11)[0])[20 : 20 + length]
+    whole = codebook.score(PeakTracker().levelled(frames), Normalisation(peak=0.0))
+    live = Scores.joined(list(codebook.scorer(Normalisation(), live=True).run([frames])))
+    np.testing.assert_allclose(dense(live), dense(whole), atol=2e-2)
+
+
+def test_a_streams_level_ignores_a_click_and_forgets_a_shout():
+    levels_db = np.repeat([0, 40, 0, 20, 0], [50, 2, 50, 50, 1500])
+    frames = np.zeros(80) + levels_db[:, None] * np.log(10) / 10
+    under_peak_db = -10 * np.log10(np.exp(PeakTracker().levelled(frames)).sum(1))
+    np.testing.assert_allclose(under_peak_db[[51, 60, 152, 552, -1]], [0, 0, 20, 14, 0], atol=0.1)

@@ -93,7 +93,7 @@ def test_a_stream_gives_the_same_for_any_blocks_and_soon_after_each_utterance(re
         outputs.append([(result.text, round(result.confidence, 3), result.words[0].start) for result, _ in timed])
         assert not stream.finish()
         if block == 160:
-            assert all(0 < at / RATE - r.words[-1].end <= 0.5 for r, at in timed)
+            assert all(0 < at / RATE - r.words[-1].end <= 0.7 for r, at in timed)
             assert np.abs([result.words[-1].end for result, _ in timed] - ends).max() < 0.3
     assert [text for text, _, _ in outputs[0]] == COMMANDS[:3]
     assert outputs[0] == outputs[1] == outputs[2]

@@ -27,6 +27,9 @@ def recognize(
     order: Annotated[int, Option(min=1, max=5, metavar="N", help="The n-gram order for --lm with plain text.")] = 3,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")] = None,
     reject: Annotated[bool, Option(help="Give no match for other speech, noise and silence.")] = True,
+    threshold: Annotated[
+        float | None, Option(min=0, max=1, metavar="P", help="Give no match under this confidence.  [default: 0.5]")
+    ] = None,
     n_best: Annotated[int, Option(min=1, max=50, metavar="N", help="Alternatives to give with --json.")] = 5,
     microphone: Annotated[bool, Option("--microphone", help="Listen until Ctrl-C, in place of INPUT.")] = False,
     device: Annotated[str | None, Option(metavar="NAME", help="The microphone's number, or part of its name.")] = None,
@@ -50,7 +53,7 @@ def recognize(
 
     if (microphone and (inputs or output)) or not (inputs or microphone or save_grammar):
         raise InputError("Give recordings to recognize, or else --microphone, which writes to stdout.")
-    alternatives = n_best if as_json else 1
+    judged: dict[str, Any] = {"reject": reject, "threshold": threshold, "alternatives": n_best if as_json else 1}
     listened: dict[str, Any] = {
         "words": words, "grammar": grammar, "lm": lm, "phones": phones, "order": order, "encoding": encoding,
         "language": language, "lexicon": lexicon, "rules": rules, "ipa": ipa,
@@ -58,9 +61,8 @@ def recognize(
     if inputs or save_grammar:
         with progress_bars():
             result = batch.recognize(
-                inputs or [], output if inputs else None, model=model, encoder=encoder, reject=reject,
-                alternatives=alternatives, as_json=as_json, save_grammar=save_grammar, overwrite=overwrite, tier=tier,
-                jobs=jobs, **listened,
+                inputs or [], output if inputs else None, model=model, encoder=encoder, as_json=as_json,
+                save_grammar=save_grammar, overwrite=overwrite, tier=tier, jobs=jobs, **judged, **listened,
             )  # fmt: skip
     if save_grammar:
         say(f"Saved the grammar. Use it with: --grammar {shlex.quote(str(save_grammar))}")
@@ -72,7 +74,7 @@ def recognize(
         microphone_rate(device)  # A missing microphone should fail before the table starts.
         loaded = as_model(model, encoder)
         listening_for = batch.listen_for(loaded, **({"grammar": save_grammar} if save_grammar else listened))
-        heard = Recognizer(loaded, listening_for, reject=reject, alternatives=alternatives).listen(device)
+        heard = Recognizer(loaded, listening_for, **judged).listen(device)
         say("Listening. Press Ctrl-C to stop.")
         with suppress(KeyboardInterrupt):
             batch.write_rows((("microphone", each) for each in heard), sys.stdout, as_json=as_json)

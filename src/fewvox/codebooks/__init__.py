@@ -1,7 +1,8 @@
 """Codebooks, which turn audio into prototype scores. Importing a subclass of `Codebook` lets model files name it."""
 
 from fewvox.codebooks.base import KINDS, Codebook
+from fewvox.codebooks.compact import CompactCodebook
 from fewvox.codebooks.gaussian import GaussianCodebook
-from fewvox.codebooks.neural import CompactCodebook, LargeCodebook
+from fewvox.codebooks.large import LargeCodebook
 
 __all__ = ["KINDS", "Codebook", "CompactCodebook", "GaussianCodebook", "LargeCodebook"]

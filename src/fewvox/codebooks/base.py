@@ -96,7 +96,7 @@ class Codebook(ABC):
 
     def scorer(self, normalisation: Normalisation, *, live: bool = False) -> "Scorer":
         """Scores for one recording or, if `live`, for a stream whose results are wanted soon."""
-        return Scorer(self, normalisation, self.stream_hop if live else self.file_hop)
+        return WindowScorer(self, normalisation, self.stream_hop if live else self.file_hop)
 
     def with_encoder(self, folder: Path) -> Self:
         """Reading its pretrained encoder from this folder."""
@@ -139,8 +139,29 @@ class Codebook(ABC):
         return f"<{self.kind} codebook of {'+'.join(map(str, self.sizes))} prototypes>"
 
 
-class Scorer:
+class Scorer(ABC):
     """Scores frames as they arrive, a hop at a time, so that the result does not depend on how they were cut."""
+
+    normalisation: Normalisation
+    """What is known of the speaker so far."""
+
+    @abstractmethod
+    def push(self, frames: Floats) -> list[Scores]:
+        """The scores of the hops whose look-ahead these frames complete."""
+
+    @abstractmethod
+    def finish(self) -> list[Scores]:
+        """The scores of the frames that were waiting for their look-ahead."""
+
+    def run(self, blocks: Iterable[Floats]) -> Iterator[Scores]:
+        """Push every block, and then finish."""
+        for frames in blocks:
+            yield from self.push(frames)
+        yield from self.finish()
+
+
+class WindowScorer(Scorer):
+    """Calls `Codebook.score` on each hop with its context."""
 
     def __init__(self, codebook: Codebook, normalisation: Normalisation, hop: int) -> None:
         self.normalisation = normalisation
@@ -156,14 +177,7 @@ class Scorer:
         return blocks
 
     def finish(self) -> list[Scores]:
-        """The scores of the frames that were waiting for their look-ahead."""
         return [self._score(len(self._frames) - self._scored)] if len(self._frames) > self._scored else []
-
-    def run(self, blocks: Iterable[Floats]) -> Iterator[Scores]:
-        """Push every block, and then finish."""
-        for frames in blocks:
-            yield from self.push(frames)
-        yield from self.finish()
 
     def _score(self, count: int) -> Scores:
         before, after = self._codebook.context

@@ -89,16 +89,20 @@ class Network:
     def blocks(self, hidden: Floats, which: range, tape: list[Floats] | None = None) -> Floats:
         """Run these blocks. `tape` is given what their gradients need: each one's input, taps and activations."""
         for block in which:
-            before, after = self.delays[block]
-            tapped = rms_norm(hidden, (-before, 0, after))
-            active = self.layers[1 + 2 * block](tapped, rectify=True)
-            if tape is not None:
-                tape += hidden, tapped, active
-            hidden = hidden + self.layers[2 + 2 * block](active)
+            hidden = self.block(block, hidden, slice(None), tape)
         return hidden
 
+    def block(self, block: int, hidden: Floats, steps: slice, tape: list[Floats] | None = None) -> Floats:
+        """One block's output for these steps of its input."""
+        before, after = self.delays[block]
+        tapped = rms_norm(hidden, (-before, 0, after))[steps]
+        active = self.layers[1 + 2 * block](tapped, rectify=True)
+        if tape is not None:
+            tape += hidden, tapped, active
+        return np.asarray(hidden[steps] + self.layers[2 + 2 * block](active))
+
     def top(self, hidden: Floats) -> Floats:
-        return self.layers[-2](rms_norm(hidden)).reshape(2 * len(hidden), -1)
+        return self.layers[-2](rms_norm(hidden)).reshape(2 * len(hidden), len(self.layers[-1].weight))
 
     def contents(self) -> tuple[dict[str, Any], dict[str, Floats]]:
         arrays = (layer.to_arrays(f"codebook.{index}") for index, layer in enumerate(self.layers))
@@ -122,3 +126,33 @@ class Network:
             raise ValueError("the network's last hidden layer does not split in two")
         read(len(layers[-1].bias) // 2)
         return cls(delays, tuple(layers))
+
+
+class Window:
+    """The rows of a stream that are still needed as context. Its first and last rows stand in beyond its ends."""
+
+    def __init__(self, before: int, after: int) -> None:
+        self._before, self._after = before, after
+        self._rows: Floats | None = None
+
+    def push(self, rows: Floats, last: bool) -> tuple[Floats, slice]:
+        """These rows with their context, and which rows of that now have all of theirs."""
+        if self._rows is None and not len(rows):
+            return rows, slice(0, 0)
+        rows = np.concatenate([rows[:1].repeat(self._before, 0) if self._rows is None else self._rows, rows])
+        stop = max(len(rows) - (0 if last else self._after), self._before)
+        self._rows = rows[stop - self._before :]
+        return rows, slice(self._before, stop)
+
+
+class NetworkStream:
+    """Gives what `Network.embed` would, as steps arrive, working each one out once."""
+
+    def __init__(self, network: Network) -> None:
+        self._network, self._windows = network, [Window(*delays) for delays in network.delays]
+
+    def push(self, steps: Floats, *, last: bool = False) -> Floats:
+        hidden = self._network.layers[0](steps)
+        for block, window in enumerate(self._windows):
+            hidden = self._network.block(block, *window.push(hidden, last))
+        return self._network.top(hidden)

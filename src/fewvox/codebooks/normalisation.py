@@ -19,6 +19,8 @@ DECIBEL = float(np.log(10) / 10)
 RANGE = 85 * DECIBEL
 # The peak sinks, and the noise level rises, this much in each frame: slow enough to last through a pause.
 _DRIFT = 0.1 * DECIBEL * FRAME_SECONDS
+# In a stream the peak sinks faster, so that a shout or a slammed door is forgotten within seconds.
+_LIVE_DRIFT = 1.5 * DECIBEL * FRAME_SECONDS
 # The peak is the fifth loudest frame, which a click does not reach.
 _PEAK_RANK = 5
 # A frame is taken for speech if it is this near the peak and this far above the noise.
@@ -48,6 +50,23 @@ def level_changes(energy: Floats) -> Floats:
     usual = np.median(speech[speech > floor] if (speech > floor).any() else speech)
     change = ndimage.uniform_filter1d(np.where(speech > floor, speech - usual, 0), 31)
     return np.asarray(change - np.clip(change, -3 * DECIBEL, 3 * DECIBEL), np.float32)
+
+
+class PeakTracker:
+    """A stream's level: the loudest sound that has lasted a few frames, sinking until the next."""
+
+    def __init__(self) -> None:
+        self._peak, self._recent = -np.inf, np.full(_PEAK_RANK - 1, -np.inf)
+
+    def levelled(self, frames: Floats) -> Floats:
+        """The next frames, each relative to the peak by then."""
+        energy = np.append(self._recent, energies(frames))
+        peaks = np.zeros((len(frames), 1))
+        for index in range(len(frames)):
+            self._peak = max(self._peak - _LIVE_DRIFT, min(energy[index : index + _PEAK_RANK]))
+            peaks[index] = max(self._peak, energy[index + _PEAK_RANK - 1])
+        self._recent = energy[len(frames) :]
+        return np.asarray(np.maximum(frames - peaks, -RANGE), np.float32)
 
 
 @dataclass(frozen=True, eq=False)

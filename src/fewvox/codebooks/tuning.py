@@ -4,10 +4,11 @@ The objective is the log of how much better a frame's own state explains it than
 Unlike plain cross-entropy, it gains nothing by learning which sounds are common, so it forgets few rare ones.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from fewvox.codebooks.base import Example
 from fewvox.codebooks.network import Layer, Network, rms_norm
 from fewvox.jit import kernel
 from fewvox.parallel import local_map
+
+TuningInput: TypeAlias = Callable[[Floats, np.random.Generator], Floats]
+"""Turns some rows of an example's inputs into the input of the first tuned block, perhaps at random."""
 
 TUNED_BLOCKS = 3
 # On held-out Amharic speakers, this rate beat a third of it, and tuning all six blocks gained little for the time.
@@ -80,17 +84,27 @@ def gradients(head: Head, example: Example, weights: Floats, average: Floats) ->
 
 
 def tune(
-    head: Head, epochs: Sequence[Sequence[Example]], weights: Floats, average: Floats, executor: Executor
+    head: Head,
+    examples: Sequence[Example],
+    epochs: int,
+    weights: Floats,
+    average: Floats,
+    executor: Executor,
+    tuning_input: TuningInput,
 ) -> Network:
-    """Adam (Kingma and Ba 2015), with a rate that falls to zero. Examples hold the input of the first tuned block."""
+    """Adam (Kingma and Ba 2015), with a rate that falls to zero. Examples have a row for every two frames."""
     first = 1 + 2 * tuned_blocks(head.network).start
     copies = [Layer(layer.weight.copy(), layer.bias.copy()) for layer in head.network.layers[first:]]
     working = replace(head, network=replace(head.network, layers=(*head.network.layers[:first], *copies)))
     values = [array for layer in reversed(copies) for array in (layer.weight, layer.bias)]
     moments = [np.zeros((2, value.size), np.float32) for value in values]
-    groups = _shuffled(epochs)
+    groups = _shuffled(examples, epochs)
 
-    def shard_gradients(pieces: Sequence[Example]) -> list[Floats]:
+    def shard_gradients(step: int, shard: int) -> list[Floats]:
+        random = np.random.default_rng([epochs, step, shard])
+        pieces = [
+            Example(tuning_input(piece.inputs, random), piece.states) for piece in groups[step - 1][shard::_SHARDS]
+        ]
         return gradients(working, _joined(pieces), weights, average)[1]
 
     def climb(found: Sequence[Sequence[Floats]], rate: float, share: int) -> None:
@@ -100,19 +114,19 @@ def tune(
                 value.ravel()[own], tuple(part.ravel()[own] for part in parts), mean[own], square[own], np.float32(rate)
             )
 
-    for step, group in enumerate(progress.track(groups, "Adapting the codebook", len(groups)), 1):
+    for step in progress.track(range(1, len(groups) + 1), "Adapting the codebook", len(groups)):
         rate = _RATE * min(step / 5, 1) * (1 - (step - 1) / len(groups)) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-        found = local_map(executor, shard_gradients, [group[shard::_SHARDS] for shard in range(_SHARDS)])
+        found = local_map(executor, partial(shard_gradients, step), range(_SHARDS))
         local_map(executor, partial(climb, found, rate), range(_SHARDS))
     for layer in copies:
         layer.weight[:] = layer.weight.astype(np.float16)  # As the model file will hold it.
     return working.network
 
 
-def _shuffled(epochs: Sequence[Sequence[Example]]) -> list[list[Example]]:
+def _shuffled(examples: Sequence[Example], epochs: int) -> list[list[Example]]:
     """Groups of pieces of the examples, each for one step. Pieces mix many speakers into a step."""
     random, pieces = np.random.default_rng(0), []
-    for examples in epochs:
+    for _ in range(epochs):
         cut = [
             Example(
                 example.inputs[max(at, 0) : at + _PIECE_STEPS], example.states[2 * max(at, 0) : 2 * (at + _PIECE_STEPS)]

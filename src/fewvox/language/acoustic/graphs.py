@@ -42,6 +42,7 @@ class SearchGraph:
     densities: Densities
     marks: tuple[Mark, ...]
     """What label FIRST_MARK + i stands for."""
+    acoustic: "AcousticModel"
 
     def search(self, frames: int | None, beam: float, max_active: int = NEVER, alternatives: int = 1) -> "Decoder":
         """A new search, of this many frames if that is known."""
@@ -112,7 +113,7 @@ class AcousticModel:
         spellings = [self.spellings(word) for word in words]
         phones, marks = _Builder(spellings, finals, PHONE_START if mark_phones else -1).build(arcs)
         graph = expand(phones, self.table, self.model.states.stay, merge=merge)
-        return SearchGraph(graph, self.model.states.densities(graph.states), marks)
+        return SearchGraph(graph, self.model.states.densities(graph.states), marks, self)
 
     def spellings(self, word: Word) -> list[tuple[tuple[int, ...], float]]:
         """Each variant as phone numbers, with its log probability."""

@@ -15,6 +15,7 @@ from fewvox.files import PathLike
 from fewvox.hmm.scores import SPECIAL, States
 from fewvox.hmm.statistics import STAY_RANGE
 from fewvox.hmm.tree import Tree
+from fewvox.language.acoustic.calibration import Calibration
 from fewvox.text.grammars.ngram import BEGIN, END
 from fewvox.text.ipa import FEATURE_NAMES, phone_features
 from fewvox.text.kneser_ney import count_bigrams
@@ -28,17 +29,6 @@ MAX_POSITIONS = 8
 MAX_STATES = 50_000
 MAX_PROTOTYPES = 8192
 MAX_PHONES = 2000
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """Logistic weights that turn the search's evidence into chances. The defaults are `classic`'s."""
-
-    sentence: tuple[float, ...] = (-6.179, -2.303, -3.365, 0.661, -1.986, 1.365, 1.079)
-    """For speech that may be outside the grammar."""
-    forced: tuple[float, ...] = (-3.204, -0.372, -2.486, -0.178, -1.156, 1.703, 0.608)
-    """For speech that is taken to be inside it."""
-    word: tuple[float, ...] = (4.344, -1.757, -0.626)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +49,8 @@ class SpeechModel:
     """How often each phone followed each other one in the adaptation text."""
     history: tuple[str, ...] = ()
     """How the model was made, a step a line."""
-    calibration: Calibration = field(default_factory=Calibration)
+    calibration: Calibration | None = None
+    """None: that of the built-in model with the same family of codebook serves."""
     sentences_in_file: int = field(default=0, init=False)
     """How many sentences the file that it was loaded from spells out. Only files of format 1 hold any."""
 
@@ -150,7 +141,7 @@ class SpeechModel:
             "states.log_weights": self._log_weights(),
             "states.stay": self.states.stay,
             "states.occupancy": self.occupancy,
-            **{f"calibration.{name}": np.array(weights) for name, weights in vars(self.calibration).items()},
+            **(self.calibration.to_arrays() if self.calibration else {}),
             "phones": np.array(list(self.phones.values()), bool).reshape(-1, 2, len(self.feature_names)),
         }
         return store.Stored(KIND, settings, arrays)
@@ -194,12 +185,7 @@ class SpeechModel:
             Pronouncer.from_settings(settings["pronouncer"]),
             count_bigrams(map(str.split, sentences)) if sentences else _stored_bigrams(settings),
             _texts(settings["history"]),
-            Calibration(
-                *(
-                    tuple(stored.array(f"calibration.{name}", (len(usual),), np.float64, (-1e3, 1e3)).tolist())
-                    for name, usual in vars(Calibration()).items()
-                )
-            ),
+            Calibration.from_stored(stored),
         )
         object.__setattr__(model, "sentences_in_file", len(sentences))
         return model

@@ -18,9 +18,9 @@ from fewvox.formats.records import Corpus, Utterance
 from fewvox.formats.results import results_origin, write_lines, write_results
 from fewvox.language.acoustic.clips import Clip, analyse, batches
 from fewvox.language.acoustic.model import DEFAULT, ModelLike, SpeechModel, as_model
-from fewvox.language.recognition.decoding import Recognition
 from fewvox.language.recognition.grammar import Form, Grammar
 from fewvox.language.recognition.recognizer import Recognizer
+from fewvox.language.recognition.results import Recognition
 from fewvox.language.sources import Sources, choose, files_of
 from fewvox.outcomes import Outcome, tally
 from fewvox.parallel import Jobs, ordered_map
@@ -100,6 +100,7 @@ def recognize(
     phones: bool = False,
     order: int = 3,
     reject: bool = True,
+    threshold: float | None = None,
     alternatives: int = 1,
     as_json: bool = False,
     save_grammar: PathLike | None = None,
@@ -112,6 +113,7 @@ def recognize(
     """Recognize each recording as one utterance, and write the table of results to `output`.
 
     order: that of the n-grams to count, if `lm` is plain text.
+    threshold: the confidence under which a word list or a JSGF grammar gives no match; by default 0.5.
     as_json: write what `write_rows` says, in place of the table.
     save_grammar: where to keep the pronounced grammar, to deploy. There need then be no `inputs`.
     overwrite: replace outputs that fewvox did not write, or that have been edited since.
@@ -130,7 +132,8 @@ def recognize(
         grammar.save(save_grammar, overwrite=overwrite)
         if not (corpus.utterances or output):
             return RecognitionResult((), corpus.problems)
-    result = recognize_corpus(Recognizer(loaded, grammar, reject=reject, alternatives=alternatives), corpus, jobs=jobs)
+    recognizer = Recognizer(loaded, grammar, reject=reject, threshold=threshold, alternatives=alternatives)
+    result = recognize_corpus(recognizer, corpus, jobs=jobs)
     if output:
         outputs.deliver(output, partial(write_rows, result.rows(), as_json=as_json, overwrite=overwrite))
     return result

@@ -1,43 +1,51 @@
-"""The recognizer, for whole utterances and for streams."""
+"""The recognizer: a model and a grammar, compiled together."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fewvox import audio
+from fewvox.arrays import Floats
 from fewvox.codebooks.normalisation import Normalisation
-from fewvox.devices import Device, open_microphone
+from fewvox.devices import Device, open_microphone, queued
 from fewvox.dsp.filterbank import FRAME_SECONDS, RATE_HZ
 from fewvox.errors import InputError, SilenceError
 from fewvox.files import PathLike
+from fewvox.formats.records import Interval
 from fewvox.hmm.scores import Scores
-from fewvox.language.acoustic.graphs import Decoder, SearchGraph
-from fewvox.language.acoustic.model import ModelLike, as_model
-from fewvox.language.recognition.decoding import (
-    LEAST_SPEECH_FRAMES,
-    SEARCH_SETTINGS,
-    PhoneLoop,
-    Recognition,
-    compile_grammar,
-    interpret,
-)
+from fewvox.hmm.search import Path
+from fewvox.language.acoustic.calibration import Calibration
+from fewvox.language.acoustic.detection import Endpointer, SpeechDetector
+from fewvox.language.acoustic.graphs import Decoder, word_spans
+from fewvox.language.acoustic.model import ModelLike, SpeechModel, as_model
+from fewvox.language.recognition.confidence import WIDEST_MARGIN, Frames, sentence_evidence, word_evidence
+from fewvox.language.recognition.decoding import SEARCH_SETTINGS, compile_grammar, with_filler
 from fewvox.language.recognition.grammar import Grammar
+from fewvox.language.recognition.results import Hypothesis, Recognition
 from fewvox.parallel import one_blas_thread
 
-# Under this confidence a result is no match.
+if TYPE_CHECKING:
+    from fewvox.language.recognition.stream import RecognitionStream
+
 THRESHOLD = 0.5
 MAX_ALTERNATIVES = 50
-# An utterance ends after a pause of so many frames, if a complete path leads the incomplete ones by so many nats: soon
-# if nothing else can follow, later if something could, and in the end whatever the grammar says.
-_ENDINGS = ((14, 20.0), (40, -6.0))
-_LONG_PAUSE_FRAMES = 70
-# Speech that never pauses is cut, so that a stream's memory is bounded.
-_LONGEST_FRAMES = 6000
-_KEPT_BEFORE_SPEECH = 30
 _BACKLOG_SECONDS = 5.0
+
+
+class Reading(NamedTuple):
+    """What a path says."""
+
+    path: Path
+    text: str
+    labels: list[str]
+    tags: tuple[str, ...]
+    meaning: object
+    """Readings that agree in this do not compete: the tags, each with the word before it, or else the text."""
 
 
 class Recognizer:
@@ -45,6 +53,7 @@ class Recognizer:
 
     grammar: a `Grammar`, or a list of words and phrases for the model to pronounce as it was adapted to.
     reject: give no match for speech outside the grammar, noise and silence. Otherwise always pick something.
+    threshold: the confidence under which a word list or a JSGF grammar gives no match; by default 0.5.
     alternatives: the length of the n-best list.
     """
 
@@ -54,158 +63,134 @@ class Recognizer:
         grammar: Grammar | Iterable[str],
         *,
         reject: bool = True,
+        threshold: float | None = None,
         alternatives: int = 1,
         encoder: PathLike | None = None,
     ) -> None:
         if not 1 <= alternatives <= MAX_ALTERNATIVES:
             raise InputError(f"The number of alternatives must be between 1 and {MAX_ALTERNATIVES}.")
+        if threshold is not None and not (reject and 0 <= threshold <= 1):
+            raise InputError("`threshold=` must be between 0 and 1, and has no meaning with `reject=False`.")
         self.model, self.reject, self.alternatives = as_model(model, encoder), reject, alternatives
         self.grammar = grammar if isinstance(grammar, Grammar) else Grammar.from_words(grammar, self.model.pronouncer)
+        if threshold is not None and not self.grammar.closed:
+            raise InputError("`threshold=` applies to word lists and JSGF grammars. N-grams and phones refuse nothing.")
+        self.threshold = THRESHOLD if threshold is None else threshold
+        self.detector = SpeechDetector(self.model)
         self.compiled = compile_grammar(self.model, self.grammar, SEARCH_SETTINGS[self.grammar.form])
 
     def __repr__(self) -> str:
         return f"<Recognizer of {self.grammar!r} with {self.model!r}>"
 
+    def with_grammar(self, grammar: Grammar | Iterable[str]) -> "Recognizer":
+        """One with the same model and settings that listens for something else."""
+        other = Recognizer(self.model, grammar, reject=self.reject, alternatives=self.alternatives)
+        other.threshold = self.threshold
+        return other
+
     @one_blas_thread
     def recognize(self, samples: ArrayLike, rate: float, *, speaker: Normalisation | None = None) -> Recognition:
         """One whole utterance. `speaker` is what a stream has learned of the voice, if anything."""
-        scorer = self.model.codebook.scorer(speaker or Normalisation())
+        codebook = self.model.codebook
         try:
-            frames = self.model.codebook.front_end.frames(audio.from_array(samples, rate, RATE_HZ))
+            frames = codebook.front_end.frames(audio.from_array(samples, rate, RATE_HZ))
         except SilenceError:
             return Recognition()
-        return self.decode(scorer.run([frames]), len(frames))
+        if not len(frames):
+            return Recognition()
+        return self.decode(codebook.scorer(speaker or Normalisation()).run([frames]), len(frames))
 
-    def stream(self, rate: float, *, speaker: Normalisation | None = None) -> "RecognitionStream":
-        """A stream of audio at `rate`, in which utterances are found by their pauses."""
-        return RecognitionStream(self, rate, speaker or Normalisation())
+    def stream(
+        self, rate: float, *, speaker: Normalisation | None = None, pause_seconds: float = 0.6
+    ) -> "RecognitionStream":
+        """A stream of audio at `rate`. A pause of `pause_seconds` ends an utterance, whether or not it matched."""
+        from fewvox.language.recognition.stream import RecognitionStream
+
+        return RecognitionStream(self, rate, speaker, pause_seconds)
 
     def listen(self, device: Device = None, *, speaker: Normalisation | None = None) -> Iterator[Recognition]:
         """Each utterance that the microphone hears, for as long as results are asked for."""
         self.recognize(np.sin(np.arange(RATE_HZ)), RATE_HZ)  # Compiling would lose the first words.
-        with open_microphone(device, backlog_seconds=_BACKLOG_SECONDS) as microphone:
-            yield from self.stream(microphone.rate, speaker=speaker).listen(microphone)
+        with open_microphone(device) as microphone, queued(microphone, _BACKLOG_SECONDS) as blocks:
+            yield from self.stream(microphone.rate, speaker=speaker).listen(blocks)
 
     def decode(self, blocks: Iterable[Scores], frames: int, start: float = 0.0) -> Recognition:
-        """An utterance from its `frames` frames of scores."""
-        search, free = self.searches(frames)
+        """An utterance from its `frames` frames of scores. The first is at `start` seconds."""
+        return self.conclude(*self.search_whole(blocks, frames), start)
+
+    def search_whole(self, blocks: Iterable[Scores], frames: int) -> tuple[list[Reading], Frames]:
+        decoder, held = self.decoder(frames), list[Frames]()
         for scores in blocks:
-            search.advance(scores)
-            free.advance(scores)
-        return self.conclude(search, free, start)
+            held.append(self.frames(scores))
+            decoder.advance(held[-1].scores)
+        return self.readings(decoder.ended()), Frames.joined(held)
 
-    def searches(self, frames: int | None = None) -> tuple[Decoder, PhoneLoop]:
-        tuning = SEARCH_SETTINGS[self.grammar.form]
-        # The confidence of a sentence needs its runner-up, which may follow a homophone.
-        alternatives = max(self.alternatives, 3 if self.grammar.closed else 1)
-        return self.compiled.search(frames, tuning.beam, tuning.max_active, alternatives), PhoneLoop(self._free)
+    def decoder(self, frames: int | None = None) -> Decoder:
+        settings = SEARCH_SETTINGS[self.grammar.form]
+        alternatives = max(self.alternatives, settings.least_alternatives)
+        return self.compiled.search(frames, settings.beam, settings.max_active, alternatives)
 
-    def conclude(self, search: Decoder, free: PhoneLoop, start: float) -> Recognition:
-        result = interpret(
-            self.model,
-            self.grammar,
-            self.compiled,
-            search.ended(),
-            np.array(free.totals),
-            start,
-            forced=not self.reject,
+    def frames(self, scores: Scores) -> Frames:
+        """Scores as the search takes them, with what the detector makes of them."""
+        densities = self.detector.background(scores)
+        scores = with_filler(scores, densities) if self.grammar.closed else replace(scores, pause=0 * scores.pause)
+        return Frames(scores, densities.max(1), self.detector.from_background(densities))
+
+    def readings(self, paths: Iterable[Path]) -> list[Reading]:
+        """What the paths say, leaving out any that repeats an earlier one."""
+        grammar, found = self.grammar, dict[tuple[str, tuple[str, ...]], Reading]()
+        for path in paths:
+            labels, tagged = list[str](), list[tuple[str, str]]()
+            for mark in self.compiled.marks_on(path):
+                labels += [grammar.words[mark.word].label] if mark.word >= 0 else []
+                tagged += [("".join(labels[-1:]), grammar.tags[mark.tag])] if mark.tag >= 0 else []
+            tags = tuple(tag for _, tag in tagged)
+            text, tags = ("".join(tags), ()) if grammar.form == "words" else (" ".join(labels), tags)
+            found.setdefault((text, tags), Reading(path, text, labels, tags, sorted(tagged) if tags else text))
+        return list(found.values())
+
+    def evidence(self, readings: Sequence[Reading], heard: Frames) -> Floats:
+        """What the confidence of the first reading depends on, in a word list or a JSGF grammar."""
+        best = readings[0]
+        rival = next((other.path.score for other in readings if other.meaning != best.meaning), -np.inf)
+        margin = min(best.path.score - rival, WIDEST_MARGIN)
+        acoustic, marks = self.compiled.acoustic, self.compiled.marks_on(best.path)
+        spelled = (acoustic.spellings(self.grammar.words[m.word])[m.variant][0] for m in marks if m.word >= 0)
+        return sentence_evidence(acoustic, best.path, list(chain.from_iterable(spelled)), margin, heard)
+
+    def conclude(self, readings: Sequence[Reading], heard: Frames, start: float) -> Recognition:
+        """The result of an utterance whose first frame is at `start` seconds, from its readings, best first."""
+        if not readings or not readings[0].labels:
+            return Recognition()
+        best, calibration = readings[0], self.model.calibration or _built_in_calibration(self.model.codebook.has_means)
+        if self.grammar.closed:
+            classifier = calibration.sentence if self.reject else calibration.forced
+            confidence = float(classifier.chance(self.evidence(readings, heard)))
+            chances, matched = np.full(len(best.labels), confidence), confidence >= self.threshold
+        else:
+            chances, endpointer = calibration.word.chance(word_evidence(best.path, heard)), Endpointer()
+            confidence, matched = float(chances.mean()), bool(endpointer.push(heard.speech) or endpointer.finish())
+        ranked = _ranked(readings, confidence)[: self.alternatives]
+        if self.reject and not matched:
+            return Recognition(confidence=min(confidence, self.threshold), alternatives=ranked)
+        spans = word_spans(best.path, len(heard.speech))
+        words = tuple(
+            Interval(round(start + a * FRAME_SECONDS, 6), round(start + b * FRAME_SECONDS, 6), label, float(chance))
+            for (a, b, _), label, chance in zip(spans, best.labels, chances, strict=True)
         )
-        result = replace(result, alternatives=result.alternatives[: self.alternatives])
-        unheard = free.speech_frames < LEAST_SPEECH_FRAMES or (self.grammar.closed and result.confidence < THRESHOLD)
-        if self.reject and unheard:
-            return Recognition(confidence=min(result.confidence, THRESHOLD), alternatives=result.alternatives)
-        return result
-
-    @cached_property
-    def _free(self) -> SearchGraph:
-        return PhoneLoop.compile(self.model)
+        return Recognition(best.text, confidence, words, best.tags, ranked)
 
 
-class RecognitionStream:
-    """Takes audio in blocks of any size, and gives each utterance's result soon after it ends."""
+def _ranked(readings: Sequence[Reading], confidence: float) -> tuple[Hypothesis, ...]:
+    """The runners-up share what doubt there is, in proportion to their scores."""
+    odds = np.exp((np.array([reading.path.score for reading in readings]) - readings[0].path.score) / 3)
+    shares = np.minimum(odds * confidence, odds * (1 - confidence) / max(odds[1:].sum(), 1e-300))
+    shares[0] = confidence
+    return tuple(Hypothesis(r.text, float(share), r.tags) for r, share in zip(readings, shares, strict=True))
 
-    def __init__(self, recognizer: Recognizer, rate: float, speaker: Normalisation) -> None:
-        self._recognizer, codebook = recognizer, recognizer.model.codebook
-        self._audio, self._bank = audio.Stream(rate, RATE_HZ), codebook.front_end.analyser()
-        self._scorer = codebook.scorer(speaker, live=True)
-        self._held: list[Scores] = []
-        self._first_frame, self._finished = 0, False
-        self._restart(0)
 
-    def __repr__(self) -> str:
-        seconds = (self._first_frame + self._search.search.frames) * FRAME_SECONDS
-        return f"<RecognitionStream of {self._recognizer.grammar!r}, at {seconds:.2f} s>"
-
-    @property
-    def speaker(self) -> Normalisation:
-        """What has been learned of the voice and microphone, to pass to a later stream."""
-        return self._scorer.normalisation
-
-    @one_blas_thread
-    def push(self, samples: ArrayLike) -> list[Recognition]:
-        """The utterances that ended in these samples. One that matched nothing is given too, and is false."""
-        if self._finished:
-            raise InputError("This stream has been finished. Start another with `Recognizer.stream`.")
-        return list(self._consume(self._scorer.push(self._bank.push(self._audio.push(samples)))))
-
-    @one_blas_thread
-    def finish(self) -> list[Recognition]:
-        """End the stream, and give any utterance that was still open."""
-        if self._finished:
-            return []
-        self._finished = True
-        frames = np.concatenate([self._bank.push(self._audio.flush()), self._bank.finish()])
-        results = list(self._consume(self._scorer.run([frames])))
-        return [*results, self._conclude()] if self._free.speech_frames >= LEAST_SPEECH_FRAMES else results
-
-    def listen(self, blocks: Iterable[ArrayLike]) -> Iterator[Recognition]:
-        """Push every block and then finish, giving results as they come."""
-        for block in blocks:
-            yield from self.push(block)
-        yield from self.finish()
-
-    def set_grammar(self, grammar: Grammar | Iterable[str]) -> None:
-        """Listen for something else. An utterance that is under way is heard again with the new grammar."""
-        old = self._recognizer
-        self._recognizer = Recognizer(old.model, grammar, reject=old.reject, alternatives=old.alternatives)
-        self._restart(len(self._held))
-
-    def _consume(self, blocks: Iterable[Scores]) -> Iterator[Recognition]:
-        for scores in blocks:
-            self._held.append(scores)
-            self._search.advance(scores)
-            self._free.advance(scores)
-            pause = self._free.pause_frames
-            if self._free.speech_frames < LEAST_SPEECH_FRAMES:
-                if pause >= _LONG_PAUSE_FRAMES or self._search.search.frames >= _LONGEST_FRAMES:
-                    self._restart(-(-_KEPT_BEFORE_SPEECH // len(scores)))
-            elif (result := self._ending(pause)) is not None:
-                yield result
-                self._restart(pause // len(scores))
-
-    def _ending(self, pause: int) -> Recognition | None:
-        """The utterance's result, if this pause ends it."""
-        if pause >= _LONG_PAUSE_FRAMES or self._search.search.frames >= _LONGEST_FRAMES:
-            return self._conclude()
-        waited = [lead for frames, lead in _ENDINGS if pause >= frames and self._recognizer.grammar.closed]
-        if not waited or self._search.search.lead_of_ending(self._recognizer.model.tree.positions) <= min(waited):
-            return None
-        # Other talk is not cut at its short pauses, since some of the pieces would pass for commands.
-        return self._conclude() or None
-
-    def _conclude(self) -> Recognition:
-        start = self._first_frame * FRAME_SECONDS
-        if self._search.ended():
-            return self._recognizer.conclude(self._search, self._free, start)
-        # Every complete path fell out of the beam. Now that the length is known, a search cannot lose them all.
-        return self._recognizer.decode(self._held, self._search.search.frames, start)
-
-    def _restart(self, kept: int) -> None:
-        """Begin a new utterance with the last `kept` blocks of the old."""
-        dropped = max(len(self._held) - kept, 0)
-        self._first_frame += sum(map(len, self._held[:dropped]))
-        self._held = self._held[dropped:]
-        self._search, self._free = self._recognizer.searches()
-        for scores in self._held:
-            self._search.advance(scores)
-            self._free.advance(scores)
+@cache
+def _built_in_calibration(gaussian: bool) -> Calibration:
+    calibration = SpeechModel.load("classic" if gaussian else "compact").calibration
+    assert calibration is not None
+    return calibration

@@ -1,0 +1,112 @@
+"""The codebook of `compact`: a small network on the filterbank."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from fewvox.arrays import Floats
+from fewvox.codebooks.augmentation import Augmenter
+from fewvox.codebooks.base import Example, Scorer
+from fewvox.codebooks.network import Layer, NetworkStream, Window
+from fewvox.codebooks.neural import NeuralCodebook
+from fewvox.codebooks.normalisation import DECIBEL, Normalisation, PeakTracker
+from fewvox.codebooks.tuning import TuningInput, frozen_part
+from fewvox.dsp.filterbank import BANDS
+from fewvox.hmm.scores import Scores
+from fewvox.jit import kernel
+from fewvox.store import Stored
+
+PATCH_FRAMES, PATCH_BANDS, PATCH_STRIDE = 4, 8, 4
+PATCHES = (BANDS - PATCH_BANDS) // PATCH_STRIDE + 1
+# It hears nothing further than this under the mean spectrum of speech, and takes its input in these units.
+DEPTH = 45 * DECIBEL
+UNIT = 15 * DECIBEL
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CompactCodebook(NeuralCodebook):
+    kind = "compact"
+    stem: Layer
+    """Filters that slide over small patches of time and frequency."""
+    subtracts_speaker_mean: bool = False
+    """True for the network of release 0.1.0. A speaker's mean takes in the noise, so later ones do without."""
+
+    @property
+    def context(self) -> tuple[int, int]:
+        return self.network.context[0] + 2, self.network.context[1] + 2
+
+    def scorer(self, normalisation: Normalisation, *, live: bool = False) -> Scorer:
+        return _LiveScorer(self, normalisation) if live else super().scorer(normalisation)
+
+    def steps(self, frames: Floats, normalisation: Normalisation) -> Floats:
+        return self.filtered(self.centred(normalisation.levelled(frames), normalisation))
+
+    def centred(self, levelled: Floats, normalisation: Normalisation) -> Floats:
+        """Frames that are relative to their peak, as the network expects this speaker's."""
+        return levelled - normalisation.mean_offset(self.prior) if self.subtracts_speaker_mean else levelled
+
+    def filtered(self, centred: Floats) -> Floats:
+        """The stem's output for every second frame."""
+        padded = (np.maximum(centred - self.prior, -DEPTH) / UNIT).take(np.arange(-1, len(centred) + 2), 0, mode="clip")
+        patches = np.empty(((len(centred) + 1) // 2, PATCHES, PATCH_FRAMES, PATCH_BANDS), np.float32)
+        _cut_patches(padded, patches)
+        return self.stem(patches.reshape(-1, PATCH_FRAMES * PATCH_BANDS), rectify=True).reshape(len(patches), -1)
+
+    def prepare(self, frames: Floats, normalisation: Normalisation) -> Floats:
+        """The frames themselves, two to a row, so that tuning can put them in a new scene each time."""
+        centred = self.centred(normalisation.levelled(frames), normalisation)
+        return np.concatenate([centred, centred[-1:][: len(frames) % 2]]).reshape(-1, 2 * BANDS).astype(np.float16)
+
+    def tuning_input(self, examples: Sequence[Example]) -> TuningInput:
+        augment = Augmenter([example.inputs.reshape(-1, BANDS) for example in examples], self.prior)
+        return lambda inputs, random: frozen_part(
+            self.network, self.filtered(augment(inputs.reshape(-1, BANDS), random))
+        )
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, Floats]]:
+        settings, arrays = super().contents()
+        settings["subtracts_speaker_mean"] = self.subtracts_speaker_mean
+        return settings, arrays | self.stem.to_arrays("codebook.stem")
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> Self:
+        stem = Layer.from_stored(stored, "codebook.stem", PATCH_FRAMES * PATCH_BANDS)
+        subtracts = bool(stored.settings["codebook"].get("subtracts_speaker_mean", True))
+        return cls(*cls._read(stored, PATCHES * len(stem.bias)), stem, subtracts)
+
+
+class _LiveScorer(Scorer):
+    """Levels each frame by the peak so far, and runs the network on it once."""
+
+    def __init__(self, codebook: CompactCodebook, normalisation: Normalisation) -> None:
+        self.normalisation, self._codebook = normalisation, codebook
+        self._peak, self._window, self._network = PeakTracker(), Window(2, 2), NetworkStream(codebook.network)
+        self._waiting, self._unscored = np.zeros((0, BANDS), np.float32), 0
+
+    def push(self, frames: Floats) -> list[Scores]:
+        frames, hop = np.concatenate([self._waiting, frames]), self._codebook.stream_hop
+        whole = len(frames) // hop * hop
+        self._waiting = frames[whole:]
+        return [scores for at in range(0, whole, hop) if len(scores := self._score(frames[at : at + hop], False))]
+
+    def finish(self) -> list[Scores]:
+        return [self._score(self._waiting, True)] if len(self._waiting) + self._unscored else []
+
+    def _score(self, frames: Floats, last: bool) -> Scores:
+        self.normalisation = self.normalisation.updated(frames)
+        window, ready = self._window.push(self._codebook.centred(self._peak.levelled(frames), self.normalisation), last)
+        steps = self._codebook.filtered(window)[ready.start // 2 : (ready.stop + 1) // 2]
+        embedded = self._network.push(steps, last=last)[: self._unscored + len(frames)]
+        self._unscored += len(frames) - len(embedded)
+        return self._codebook.score_embedded(embedded)
+
+
+@kernel
+def _cut_patches(frames: Floats, patches: Floats) -> None:
+    for step in range(len(patches)):
+        for patch in range(patches.shape[1]):
+            for frame in range(PATCH_FRAMES):
+                for band in range(PATCH_BANDS):
+                    patches[step, patch, frame, band] = frames[2 * step + frame, PATCH_STRIDE * patch + band]

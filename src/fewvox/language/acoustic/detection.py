@@ -1,0 +1,142 @@
+"""The speech detector and the endpointer: where the near talker speaks, and where an utterance ends."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fewvox import audio
+from fewvox.arrays import Floats
+from fewvox.codebooks.normalisation import Normalisation
+from fewvox.dsp.filterbank import FRAME_SECONDS, RATE_HZ, USUAL
+from fewvox.errors import InputError, SilenceError
+from fewvox.formats.records import Interval
+from fewvox.hmm.scores import SILENCE, UNKNOWN, Scores
+from fewvox.language.acoustic.model import DEFAULT, ModelLike, SpeechModel, as_model
+from fewvox.parallel import one_blas_thread
+
+# Nats that turn the ratio of two likelihoods into the odds of speech. Chosen on held-out source speech in noise.
+_SPEECH_PRIOR = 2.0
+
+
+class SpeechDetector:
+    """Tells the near talker from silence, noise, music and distant talk, with the model's own network.
+
+    The near talker is the loudest one. Distant talk counts as speech while there is nobody louder to compare it with.
+    """
+
+    def __init__(self, model: ModelLike = DEFAULT) -> None:
+        self.model = as_model(model)
+        self._densities = self.model.states.densities(np.array([UNKNOWN, SILENCE]))
+
+    def background(self, scores: Scores) -> Floats:
+        """(frames, 2): the scaled log densities of any speech and of no speech."""
+        return self._densities.log_outputs(replace(scores, pause=np.zeros_like(scores.pause)))
+
+    def from_background(self, background: Floats) -> Floats:
+        """The probability of speech in each frame."""
+        log_odds = (background[:, 0] - background[:, 1]) / self.model.states.scale + _SPEECH_PRIOR
+        return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
+
+    @one_blas_thread
+    def probabilities(self, samples: ArrayLike, rate: float) -> Floats:
+        """The probability of speech in each 10 ms of a whole recording."""
+        codebook = self.model.codebook
+        try:
+            frames = codebook.front_end.frames(audio.from_array(samples, rate, RATE_HZ))
+        except SilenceError:
+            return np.zeros(int(max(np.shape(samples)) / rate / FRAME_SECONDS), np.float32)
+        return self.from_scores(codebook.scorer(Normalisation()).run([frames]))
+
+    def from_scores(self, blocks: Iterable[Scores]) -> Floats:
+        return np.concatenate([np.zeros(0, np.float32), *(self.from_background(self.background(s)) for s in blocks)])
+
+    def utterances(self, samples: ArrayLike, rate: float, *, pause_seconds: float = 0.6) -> list[Interval]:
+        """The stretches of speech in a whole recording, parted by pauses at least this long."""
+        endpointer = Endpointer(pause_seconds)
+        return [*endpointer.push(self.probabilities(samples, rate)), *endpointer.finish()]
+
+
+class ScoreStream:
+    """Turns blocks of samples at any rate into a model's scores, with little delay."""
+
+    def __init__(self, model: SpeechModel, rate: float, speaker: Normalisation | None = None) -> None:
+        self._audio, self._analyser = audio.Stream(rate, RATE_HZ), model.codebook.front_end.analyser()
+        self.scorer = model.codebook.scorer(speaker or Normalisation(), live=True)
+        self._unframed, self._powers, self._forgotten = np.zeros(0, np.float32), list[float](), 0
+
+    @one_blas_thread
+    def push(self, samples: ArrayLike) -> list[Scores]:
+        return self.scorer.push(self._analysed(self._audio.push(samples)))
+
+    @one_blas_thread
+    def finish(self) -> list[Scores]:
+        return list(self.scorer.run([self._analysed(self._audio.flush()), self._analyser.finish()]))
+
+    def levels_db(self, first: int, stop: int) -> Floats:
+        """The level of each of these frames, counted from the stream's start."""
+        powers = np.array(self._powers[first - self._forgotten : stop - self._forgotten])
+        return np.asarray(10 * np.log10(powers + 1e-20))
+
+    def forget(self, frame: int) -> None:
+        """Drop the levels of the frames before this one."""
+        del self._powers[: max(frame - self._forgotten, 0)]
+        self._forgotten = max(frame, self._forgotten)
+
+    def _analysed(self, samples: Floats) -> Floats:
+        joined = np.concatenate([self._unframed, samples])
+        whole = len(joined) // USUAL.step * USUAL.step
+        self._powers += joined[:whole].reshape(-1, USUAL.step).var(1).tolist() if whole else []
+        self._unframed = joined[whole:]
+        return self._analyser.push(samples)
+
+
+@dataclass
+class Endpointer:
+    """Finds utterances in the probabilities of speech, which it takes in blocks of any size.
+
+    pause_seconds: a pause this long ends an utterance.
+    least_seconds: anything with less speech than this is a click, and is dropped.
+    longest_seconds: speech that never pauses is cut at this length, so that memory is bounded.
+    """
+
+    pause_seconds: float = 0.6
+    least_seconds: float = 0.08
+    longest_seconds: float = 60.0
+
+    def __post_init__(self) -> None:
+        if not (self.pause_seconds >= FRAME_SECONDS and 0 <= self.least_seconds < self.longest_seconds):
+            raise InputError("An endpoint needs a pause of 0.01 s or more, and a longest utterance above the least.")
+        self.frames = 0
+        """How many frames have been pushed."""
+        self.start: int | None = None
+        """The first frame of the utterance that is under way, if one is."""
+        self._stop = self._spoken = 0
+        self._sum = 0.0
+
+    @property
+    def speaking(self) -> bool:
+        """Whether an utterance is under way, and already more than a click."""
+        return self.start is not None and self._spoken >= round(self.least_seconds / FRAME_SECONDS)
+
+    def push(self, probabilities: ArrayLike) -> list[Interval]:
+        """The utterances that ended in these frames. The confidence of each is the mean over its frames of speech."""
+        return list(self._ended(np.asarray(probabilities, float).tolist()))
+
+    def finish(self) -> list[Interval]:
+        """End the utterance that is under way, if any."""
+        start, stop = round((self.start or 0) * FRAME_SECONDS, 6), round(self._stop * FRAME_SECONDS, 6)
+        ended = [Interval(start, stop, "speech", self._sum / self._spoken)] if self.speaking else []
+        self.start, self._spoken, self._sum = None, 0, 0.0
+        return ended
+
+    def _ended(self, probabilities: list[float]) -> Iterator[Interval]:
+        pause, longest = round(self.pause_seconds / FRAME_SECONDS), self.longest_seconds / FRAME_SECONDS
+        for probability in probabilities:
+            self.frames += 1
+            if probability > 0.5:
+                self.start = self.frames - 1 if self.start is None else self.start
+                self._stop, self._spoken, self._sum = self.frames, self._spoken + 1, self._sum + probability
+            if self.start is not None and (self.frames - self._stop >= pause or self.frames - self.start >= longest):
+                yield from self.finish()

@@ -1,0 +1,150 @@
+"""The evidence that says whether a path through a grammar is what was said.
+
+Each phone is compared with the background: any speech, or none, whichever explains a frame better. What the phone
+gains over that is set against the room for gain, which is what the frame's best prototype would gain. Noise shrinks
+both. A wrong word shows as a short stretch of loss, a missing one as squeezed phones, and one too many as speech in
+a pause, so most features describe the worst place and do not fade as a sentence grows.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewvox.arrays import Floats, Ints
+from fewvox.hmm.scores import SILENCE, Scores
+from fewvox.hmm.search import Path
+from fewvox.language.acoustic.graphs import PAUSE, PHONE_START, WORD_START, AcousticModel
+from fewvox.language.acoustic.viterbi import chain_units
+from fewvox.language.recognition.edits import edit_gains
+
+# A runner-up further behind than this is as good as none.
+WIDEST_MARGIN = 30.0
+# Speech within so many frames of the words may belong to the same sentence.
+ADJACENT_FRAMES = 20
+_EDITED_WORDS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """What is known of each frame of an utterance apart from the grammar."""
+
+    scores: Scores
+    background: Floats
+    """The log density of any speech or of silence, whichever is greater."""
+    speech: Floats
+    """The detector's probability."""
+    speech_before: Floats | None = None
+    """In a stream, that of the frames just before the first word, which then stand for all that came before."""
+
+    @classmethod
+    def joined(cls, blocks: Sequence["Frames"]) -> "Frames":
+        scores, background, speech = zip(*((b.scores, b.background, b.speech) for b in blocks), strict=True)
+        return cls(Scores.joined(scores), np.concatenate(background), np.concatenate(speech))
+
+
+@dataclass(frozen=True, eq=False)
+class _Segments:
+    """A path's phones and pauses. Where phones are not marked, a word is one segment."""
+
+    labels: Ints
+    edges: Ints
+    frames: Ints
+    gains: Floats
+    rooms: Floats
+    speech: Floats
+
+    @classmethod
+    def of(cls, path: Path, heard: Frames) -> "_Segments":
+        timed = path.labels <= PHONE_START
+        edges = np.append(path.frames[timed], len(heard.speech))
+        rooms = -np.add.reduceat(heard.background.astype(float), edges[:-1])
+        gains = np.diff(np.append(path.scores[timed], path.score)) + rooms
+        return cls(path.labels[timed], edges, np.diff(edges), gains, rooms, np.add.reduceat(heard.speech, edges[:-1]))
+
+
+def sentence_evidence(
+    acoustic: AcousticModel, path: Path, phones: Sequence[int], margin: float, heard: Frames
+) -> Floats:
+    """The features of a path through these phones. margin: its lead over the best path with another meaning."""
+    segments = _Segments.of(path, heard)
+    spoken = segments.labels != PAUSE
+    frames, gains, rooms = segments.frames[spoken], segments.gains[spoken], segments.rooms[spoken]
+    first, last = np.flatnonzero(spoken)[[0, -1]]
+    start, stop, speech = segments.edges[first], segments.edges[last + 1], heard.speech
+    before = speech[:start] if heard.speech_before is None else heard.speech_before
+    words = np.flatnonzero(segments.labels[spoken] == WORD_START)
+    word_gains, word_frames = np.add.reduceat(gains, words), np.add.reduceat(frames, words)
+    fit, usual = gains.sum() / max(rooms.sum(), 1), np.median(frames)
+    inner = np.flatnonzero(~spoken[first:last]) + first
+    return np.array(
+        [
+            # The whole.
+            gains.sum() / frames.sum(),
+            rooms.sum() / frames.sum(),
+            np.clip(fit, -2, 1),
+            segments.speech[spoken].sum() / frames.sum(),
+            math.log(len(frames)),
+            math.log(frames.mean()),
+            math.log1p(np.clip(margin, 0, WIDEST_MARGIN)),
+            # Its worst places.
+            *((_sums(gains, width) / _sums(frames, width)).min() for width in (1, 2, 4)),
+            *(math.log1p(_worst_run(gains - share * rooms)) for share in (0, 0.3, 0.7 * max(fit, 0))),
+            (word_gains / word_frames).min(),
+            np.arcsinh(word_gains.min()),
+            # Phones that were squeezed in, or stretched over something else.
+            np.mean(frames <= 2 * acoustic.model.tree.positions),
+            math.log(_sums(frames, 3).min() / min(len(frames), 3) / usual),
+            math.log(frames.max() / usual),
+            np.arcsinh(gains[frames.argmax()]),
+            *np.arcsinh(_edit_gains(acoustic, segments, phones, heard, fit) / 4),
+            # Speech that the words leave out.
+            math.log1p(segments.speech[inner].max(initial=0)),
+            math.log1p(segments.frames[inner].max(initial=0)),
+            math.log1p(before[-ADJACENT_FRAMES:].sum()),
+            math.log1p(speech[stop : stop + ADJACENT_FRAMES].sum()),
+            math.log1p(before.sum() + speech[stop:].sum()),
+        ]
+    )
+
+
+def word_evidence(path: Path, heard: Frames) -> Floats:
+    """The features of each word of a path whose phones are not marked: (words, 4)."""
+    segments = _Segments.of(path, heard)
+    rates = np.column_stack([segments.gains, segments.rooms, segments.speech]) / segments.frames[:, None]
+    return np.column_stack([rates, np.log(segments.frames)]).compress(segments.labels != PAUSE, 0)
+
+
+def _edit_gains(
+    acoustic: AcousticModel, segments: _Segments, phones: Sequence[int], heard: Frames, fit: float
+) -> Floats:
+    """With a wildcard that fits as well as the sentence does on the whole, and with one that fits a third as well."""
+    sequence = np.full(len(segments.labels), SILENCE)
+    sequence[segments.labels != PAUSE] = phones
+    # The cost is words times frames, so a very long utterance is tried only around its worst word.
+    starts = np.append(np.flatnonzero(segments.labels <= WORD_START), len(sequence))
+    is_word = segments.labels[starts[:-1]] == WORD_START
+    worst = int(np.where(is_word, np.add.reduceat(segments.gains, starts[:-1]), np.inf).argmin())
+    near = slice(max(worst - _EDITED_WORDS, 0), worst + _EDITED_WORDS)
+    starts, is_word = starts[near.start : near.stop + 1], is_word[near]
+    frames = slice(segments.edges[starts[0]], segments.edges[starts[-1]])
+    units, owners = chain_units(acoustic, sequence[starts[0] : starts[-1]])
+    states, columns = np.unique(acoustic.table.ravel()[units], return_inverse=True)
+    table = acoustic.model.states.densities(states).log_outputs(heard.scores[frames])
+    edges = np.searchsorted(owners, starts - starts[0])
+    words = np.column_stack([edges[:-1], edges[1:]])[is_word]
+    wildcards = (1 - np.clip([[fit], [fit / 3]], 0, 1)) * heard.background[frames]
+    close, loose = (edit_gains(table, columns, words, wildcard) for wildcard in wildcards)
+    return np.append(close, loose[1:])
+
+
+def _sums(values: Floats, width: int) -> Floats:
+    """Of every `width` values in a row, or of all if there are fewer."""
+    return np.convolve(values, np.ones(min(width, len(values))), "valid")
+
+
+def _worst_run(gains: Floats) -> float:
+    """The greatest loss over any run."""
+    totals = np.append(0, np.cumsum(gains))
+    return float((np.maximum.accumulate(totals) - totals).max())

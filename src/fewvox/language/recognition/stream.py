@@ -1,0 +1,171 @@
+"""Recognizing in a stream, where nobody says when an utterance starts or ends.
+
+A command ends itself: it is given as soon as a complete path leads, has been followed by a short pause, and is
+believed. Since a pause may hold noise or distant talk, the room need never fall silent. The endpointer ends all else:
+speech that matched nothing, and the utterances of n-grams and phones, which could always go on.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fewvox.arrays import Floats
+from fewvox.codebooks.normalisation import Normalisation
+from fewvox.dsp.filterbank import FRAME_SECONDS
+from fewvox.errors import InputError
+from fewvox.hmm.scores import Scores
+from fewvox.hmm.search import Path
+from fewvox.language.acoustic.detection import Endpointer, ScoreStream
+from fewvox.language.acoustic.graphs import PAUSE, WORD_START
+from fewvox.language.recognition.confidence import ADJACENT_FRAMES, Frames
+from fewvox.language.recognition.grammar import Grammar
+from fewvox.language.recognition.recognizer import Recognizer
+from fewvox.language.recognition.results import Recognition
+from fewvox.parallel import one_blas_thread
+
+# A command is complete after a pause of so many frames, if its path leads the incomplete ones by so many nats: soon
+# if nothing else can follow, and later if something could.
+_ENDINGS = ((ADJACENT_FRAMES, 12.0), (40, -6.0))
+# Speech further than this before a command is another utterance, and is not held against it.
+_CONTEXT_FRAMES = 50
+# Sound before a command is no part of it if its peak is this far under the command's, and wholly so 6 dB higher.
+_DISTANT_DB = 15.0
+# While nothing is said, the search starts afresh this often, so that memory is bounded.
+_IDLE_FRAMES = 300
+
+
+class RecognitionStream:
+    """Takes audio in blocks of any size, and gives each utterance's result soon after it ends."""
+
+    def __init__(
+        self, recognizer: Recognizer, rate: float, speaker: Normalisation | None, pause_seconds: float
+    ) -> None:
+        self._recognizer, self._scores = recognizer, ScoreStream(recognizer.model, rate, speaker)
+        self._endpointer, self._pause_frames = Endpointer(pause_seconds), round(pause_seconds / FRAME_SECONDS)
+        self._held: list[Frames] = []
+        """The frames that the search has consumed."""
+        self._speech_before: Floats = np.zeros(0, np.float32)
+        """The probabilities of speech in the last frames before those."""
+        self._refused = Recognition()
+        """The likeliest reading of the open utterance that was not believed."""
+        self._first_frame, self._finished = 0, False
+        self._decoder = recognizer.decoder()
+
+    def __repr__(self) -> str:
+        return f"<RecognitionStream of {self._recognizer.grammar!r}, at {self._now * FRAME_SECONDS:.2f} s>"
+
+    @property
+    def speaker(self) -> Normalisation:
+        """What has been learned of the voice and microphone, to pass to a later stream."""
+        return self._scores.scorer.normalisation
+
+    @one_blas_thread
+    def push(self, samples: ArrayLike) -> list[Recognition]:
+        """The utterances that ended in these samples. One that matched nothing is given too, and is false."""
+        if self._finished:
+            raise InputError("This stream has been finished. Start another with `Recognizer.stream`.")
+        return list(self._consume(self._scores.push(samples)))
+
+    @one_blas_thread
+    def finish(self) -> list[Recognition]:
+        """End the stream, and give any utterance that was still open."""
+        if self._finished:
+            return []
+        self._finished = True
+        return [*self._consume(self._scores.finish()), *(self._at_endpoint() for _ in self._endpointer.finish())]
+
+    def listen(self, blocks: Iterable[ArrayLike]) -> Iterator[Recognition]:
+        """Push every block and then finish, giving results as they come."""
+        for block in blocks:
+            yield from self.push(block)
+        yield from self.finish()
+
+    def set_grammar(self, grammar: Grammar | Iterable[str]) -> None:
+        """Listen for something else. An utterance that is under way is heard again with the new grammar."""
+        self._recognizer, self._refused = self._recognizer.with_grammar(grammar), Recognition()
+        self._held = [self._recognizer.frames(block.scores) for block in self._held]
+        self._restart(self._first_frame)
+
+    @property
+    def _now(self) -> int:
+        return self._first_frame + self._decoder.search.frames
+
+    def _consume(self, blocks: Iterable[Scores]) -> Iterator[Recognition]:
+        for scores in blocks:
+            recognizer = self._recognizer
+            self._held.append(block := recognizer.frames(scores))
+            self._decoder.advance(block.scores)
+            ended = self._endpointer.push(block.speech)
+            if recognizer.grammar.closed and (command := self._command()):
+                yield command
+            elif ended:
+                yield self._at_endpoint()
+            elif not self._endpointer.speaking and self._decoder.search.frames > _IDLE_FRAMES + _CONTEXT_FRAMES:
+                self._restart(self._now - _CONTEXT_FRAMES)
+
+    def _command(self) -> Recognition | None:
+        """The command that has just been completed, if any. Words that lead nowhere are forgotten."""
+        search = self._decoder.search
+        if not (pause := _pause_after_words(search.partial(), search.frames)):
+            return None
+        lead = search.lead_of_ending(self._recognizer.model.tree.positions)
+        if any(pause >= frames and lead > least for frames, least in _ENDINGS):
+            heard = self._conclude()
+            if heard and heard.confidence >= self._recognizer.threshold:
+                self._endpointer.finish()
+                self._refused = Recognition()
+                self._restart(round(heard.words[-1].end / FRAME_SECONDS))
+                return heard
+            self._refused = max(self._refused, heard, key=lambda result: result.confidence)
+        if pause >= self._pause_frames and self._recognizer.reject:
+            self._restart(self._now - pause)
+        return None
+
+    def _at_endpoint(self) -> Recognition:
+        recognizer, refused, self._refused = self._recognizer, self._refused, Recognition()
+        if recognizer.reject and recognizer.grammar.closed:
+            heard = self._conclude() or refused
+        elif self._decoder.ended():
+            heard = self._conclude()
+        else:  # Every complete path fell out of the beam. Now that the length is known, a search cannot lose them all.
+            blocks = (block.scores for block in self._held)
+            heard = recognizer.decode(blocks, self._decoder.search.frames, self._first_frame * FRAME_SECONDS)
+        end = round(heard.words[-1].end / FRAME_SECONDS) if heard else self._first_frame
+        self._restart(max(end, self._now - self._pause_frames))
+        return heard
+
+    def _conclude(self) -> Recognition:
+        """The best complete reading of the held frames. A command is judged with only the speech around it."""
+        recognizer, frames = self._recognizer, self._decoder.search.frames
+        readings = recognizer.readings(self._decoder.ended())
+        heard = Frames.joined(self._held)
+        if readings and readings[0].labels and recognizer.grammar.closed:
+            path = readings[0].path
+            if recognizer.reject and _pause_after_words(path, frames) > self._pause_frames + ADJACENT_FRAMES:
+                return Recognition()  # Too old to act on.
+            start = int(path.frames[path.labels == WORD_START][0])
+            before = np.append(self._speech_before, heard.speech[:start])[-_CONTEXT_FRAMES:]
+            # Distant talk passed for the near talker's until this louder voice began.
+            levels = self._scores.levels_db(self._first_frame + start - len(before), self._now)
+            nearness = np.clip((levels[: len(before)] - levels.max() + _DISTANT_DB) / 6, 0, 1)
+            heard = replace(heard, speech_before=before * nearness.max(initial=0))
+        return recognizer.conclude(readings, heard, self._first_frame * FRAME_SECONDS)
+
+    def _restart(self, frame: int) -> None:
+        """Search anew, from the first held block that starts at this frame or later."""
+        while self._held and self._first_frame < frame:
+            dropped = self._held.pop(0)
+            self._speech_before = np.append(self._speech_before, dropped.speech)[-_CONTEXT_FRAMES:]
+            self._first_frame += len(dropped.scores)
+        self._decoder = self._recognizer.decoder()
+        if self._held:
+            self._decoder.advance(Scores.joined([block.scores for block in self._held]))
+        self._scores.forget(self._first_frame - _CONTEXT_FRAMES)
+
+
+def _pause_after_words(path: Path, frames: int) -> int:
+    """For how many frames a path has been in a pause that follows a word."""
+    timed = np.flatnonzero(path.labels <= WORD_START)
+    return frames - int(path.frames[timed[-1]]) if len(timed) > 1 and path.labels[timed[-1]] == PAUSE else 0
