@@ -108,6 +108,8 @@ class Alignment:
     confidence: float
     doubt: str = ""
     """The reason, if the transcript seems wrong."""
+    doubts: tuple[Interval, ...] = ()
+    """Doubted stretches, gaps and unknown words, in order and never overlapping. Each label says what is wrong."""
 
     def __repr__(self) -> str:
         counts = f"{len(self.words)} words, {len(self.phones)} phones, confidence {self.confidence:.2f}"

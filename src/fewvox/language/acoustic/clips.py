@@ -60,6 +60,10 @@ class Clip:
         """Seconds into the recording."""
         return self.utterance.start + self.first * FRAME_SECONDS
 
+    @property
+    def end(self) -> float:
+        return self.start + self.frames * FRAME_SECONDS
+
     def part(self, first: int, stop: int, words: Iterable[Word]) -> "Clip":
         return replace(self, first=self.first + first, frames=stop - first, words=tuple(words))
 

@@ -16,6 +16,7 @@ from fewvox.language.acoustic.clips import Clip, batches
 from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.acoustic.viterbi import guided_scores
 from fewvox.language.alignment.boundaries import Durations, refine
+from fewvox.language.screening.doubts import UNKNOWN_WORD, flattened
 from fewvox.language.screening.verdicts import ScoredSegmentation, ScreenedUtterance
 from fewvox.parallel import ordered_map
 
@@ -42,7 +43,10 @@ def time_items(acoustic: AcousticModel, items: Sequence[ScreenedUtterance], exec
         if alignment.utterance.kept:
             alignment = _with_measured_confidence(alignment, item)
         units = alignment.phones or alignment.words
-        yield replace(alignment, confidence=sum(unit.confidence for unit in units) / max(len(units), 1))
+        confidence = sum(unit.confidence for unit in units) / max(len(units), 1)
+        unknown = {w.label for part in item.parts for w in part.clip.words if not (w.pronunciations or w.noise)}
+        marks = [Interval(w.start, w.end, UNKNOWN_WORD) for w in alignment.words if w.label in unknown]
+        yield replace(alignment, confidence=confidence, doubts=flattened([*item.doubts, *marks]))
 
 
 def _needs_times(item: ScreenedUtterance) -> bool:

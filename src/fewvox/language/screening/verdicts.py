@@ -10,11 +10,12 @@ from fewvox import progress
 from fewvox.arrays import Bools, Floats
 from fewvox.dsp.filterbank import FRAME_SECONDS
 from fewvox.formats.annotations.stretches import overlaps
-from fewvox.formats.records import Utterance
+from fewvox.formats.records import Interval, Utterance
 from fewvox.language.acoustic.clips import Clip, batches
 from fewvox.language.acoustic.corrected import fixed_segmentation, is_fixed
 from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.acoustic.viterbi import Segmentation, guided_scores, viterbi_align
+from fewvox.language.screening.doubts import MISFIT, UNTRANSCRIBED
 from fewvox.language.screening.fit import TranscriptFit
 from fewvox.language.screening.long_audio import Cutting
 from fewvox.outcomes import Outcome
@@ -51,6 +52,7 @@ class ScreenedUtterance:
     utterance: Utterance
     parts: tuple[ScreenedClip, ...]
     outcome: Outcome
+    doubts: tuple[Interval, ...] = ()
 
 
 def pieces_of(clips: Iterable[Clip], cuttings: Mapping[Clip, Cutting]) -> list[Clip]:
@@ -75,7 +77,9 @@ def screen(
         outcome = _long_outcome(clip, parts, cuttings[clip]) if clip in cuttings else _short_outcome(parts[0])
         if note := clip.utterance.note:
             outcome = replace(outcome, reason=f"{outcome.reason} {note}".strip())
-        items.append(ScreenedUtterance(clip.utterance, parts, outcome))
+        doubts = [Interval(*gap, UNTRANSCRIBED) for gap in cuttings[clip].gaps] if clip in cuttings else []
+        doubts += (Interval(p.clip.start, p.clip.end, MISFIT) for p in parts if p.doubt)
+        items.append(ScreenedUtterance(clip.utterance, parts, outcome, tuple(doubts)))
     return tuple(items)
 
 
