@@ -1,16 +1,16 @@
 """The pronouncer, which asks each source of pronunciations in turn."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import islice, product
+from functools import cached_property, partial
 from typing import Any, Self
 
 import regex
 
 from fewvox.errors import InputError
 from fewvox.files import PathLike
+from fewvox.text.conventions import is_cut_off, is_unintelligible, without_marks
 from fewvox.text.limits import (
     MAX_LEXICON_ENTRIES,
     MAX_RULES,
@@ -19,17 +19,31 @@ from fewvox.text.limits import (
     MAX_WORD_PHONES,
     check_limit,
 )
+from fewvox.text.pronunciation import numerals
+from fewvox.text.pronunciation.disfluencies import has_only_consonants, hummed, starts_of, stutters
 from fewvox.text.pronunciation.epitran import EpitranMap
 from fewvox.text.pronunciation.espeak import find_language
 from fewvox.text.pronunciation.lexicon import Lexicon, read_lexicon
 from fewvox.text.pronunciation.rule_tables import read_rules
 from fewvox.text.pronunciation.rules import Rule, Rules
-from fewvox.text.pronunciation.spoken import Before, is_elided, onset, spoken_forms
-from fewvox.text.pronunciation.words import Pronunciation, Word, ranked
+from fewvox.text.pronunciation.spoken import (
+    Before,
+    is_elided,
+    is_one_word,
+    onset,
+    spoken_consonants,
+    spoken_forms,
+    unreadable,
+)
+from fewvox.text.pronunciation.words import Pronunciation, Word, in_sequence, ranked, weighted
 from fewvox.text.symbols import is_ipa, is_mark, normalise_phone, split_ipa
-from fewvox.text.tokens import DOTLESS_LANGUAGES, is_noise, spelled_dotless, split_words, word_key
+from fewvox.text.tokens import has_dotless_i, is_noise, spelled_dotless, split_words, word_key
+from fewvox.text.unspaced import Segmenter, is_unspaced, split_han
 
 _MAX_CACHED_WORDS = 2**18
+# A false start is taken up again within this many words: "th- uh, the".
+_REPAIR_WORDS = 3
+_LESS_LIKELY = -1.0
 _SENTENCE_MARKS = '.,;!?"“”«»()…'
 
 
@@ -56,7 +70,7 @@ class Pronouncer:
     ) -> Self:
         """Read the lexicon and rules at these paths. `language` is a code of eSpeak NG, checked on first use."""
         return cls(
-            read_lexicon(lexicon, encoding, dotless=_has_dotless_i(language)) if lexicon is not None else {},
+            read_lexicon(lexicon, encoding, dotless=has_dotless_i(language)) if lexicon is not None else {},
             read_rules(rules, encoding) if rules is not None else None,
             ipa,
             language or None,
@@ -92,9 +106,16 @@ class Pronouncer:
         """The words of a text. A word given alone has the forms that it takes in any context."""
         labels = self.split(text)
         before = Before.END if len(labels) > 1 and self.language else Before.ANYTHING
-        words = []
+        has_numbers = self.language and any(map(str.isdecimal, labels))
+        ordinals = numerals.possible_ordinals(text, labels, self._voice) if has_numbers else ()
+        words: list[Word] = []
         for label in reversed(labels):
             word = self._word(label, before)
+            if is_cut_off(label) and self._key(label) not in self.lexicon:
+                word = _false_start(word, words[: -_REPAIR_WORDS - 1 : -1])
+            elif label in ordinals and self._key(label) not in self.lexicon:
+                more = self._read_out(numerals.ordinal_readings(label, self._voice), before)
+                word = Word(label, ranked([*word.pronunciations, *more])[:MAX_VARIANTS], word.noise)
             words.append(word)
             if self.language:
                 before = onset(word)
@@ -108,7 +129,11 @@ class Pronouncer:
         """The labels of a text's words, with any punctuation that the lexicon or the rules spell with."""
         if self.ipa:  # Square brackets around IPA quote it.
             text = regex.sub(r"\[([^\[\]]*)\]", lambda found: found[0] if found[1].isascii() else found[1], text)
-        labels = split_words(text, self._is_spelling)
+        labels = split_words(text, self._is_spelling, numerals=bool(self.language))
+        if is_unspaced(text):
+            labels = [word for label in labels for word in self._segmented(label)]
+        if self.language and any(label[0].isdigit() for label in labels):
+            labels = numerals.in_spoken_order(labels, self._voice)
         if not self._phrase_openings:
             return labels
         keys, joined, start = [word_key(label, dotless=self._dotless) for label in labels], [], 0
@@ -123,6 +148,32 @@ class Pronouncer:
             start += length
         return joined
 
+    def _segmented(self, label: str) -> list[str]:
+        """The words in a run of a script that has no spaces. Raises InputError if nothing here can read the script."""
+        if not is_unspaced(label) or is_noise(label) or self._key(label) in self.lexicon:
+            return [label]
+        words = self._segmenter.split(label) if self.lexicon else [label]
+        if self.rules:  # They read any word, so a lexicon of exceptions must not cut other words apart.
+            return words if all(self._key(word) in self.lexicon for word in words) else [label]
+        if not self.language:
+            return words
+        if not self.lexicon and (reason := unreadable(label, self._voice)):
+            raise InputError(
+                f"{reason}, as in '{label[:20]}'. Give a `lexicon=`, which also splits the text into words."
+            )
+        if self._voice not in ("cmn", "yue"):
+            return words
+        is_word = partial(is_one_word, language=self._voice)
+        return [part for w in words for part in ([w] if self._key(w) in self.lexicon else split_han(w, is_word))]
+
+    @cached_property
+    def _segmenter(self) -> Segmenter:
+        return Segmenter(self.lexicon)
+
+    @property
+    def _voice(self) -> str:
+        return find_language(self.language or "")
+
     @cached_property
     def _phrase_openings(self) -> frozenset[str]:
         """The first words of the lexicon's entries that have several, such as `new` for `new york`."""
@@ -130,7 +181,7 @@ class Pronouncer:
 
     @cached_property
     def _dotless(self) -> bool:
-        return _has_dotless_i(self.language) or self._lexicon_is_dotless
+        return has_dotless_i(self.language) or self._lexicon_is_dotless
 
     @cached_property
     def _by_double_s(self) -> dict[str, str]:
@@ -181,10 +232,13 @@ class Pronouncer:
             return (), "it is empty"
         if len(label) > MAX_WORD_CHARACTERS:
             return (), f"it is over the limit of {MAX_WORD_CHARACTERS} characters"
-        if found := self.lexicon.get(self._key(label)) or self._compound(self._key(label)):
+        if found := self._listed(label):
             return found, ""
+        if is_unintelligible(label):
+            return (), "it stands for speech that was not made out"
         reasons = ["it is not in the lexicon"] if self.lexicon else []
-        for chosen, source in ((self.rules, self._by_rules), (self.ipa, _as_ipa), (self.language, self._by_language)):
+        sources = (self.rules, self._by_rules), (self.ipa, _as_ipa), (self.language, self._by_language)
+        for chosen, source in sources:
             if chosen:
                 try:
                     found = source(label, before)
@@ -192,11 +246,24 @@ class Pronouncer:
                     return found, ""
                 except InputError as error:
                     reasons.append(str(error))
-        if found := self._respelled(self._key(label)):
+        if found := self._respelled(self._key(label)) or (hummed(label) if self else ()) or self._stuttered(label):
             return found, ""
         if self.language:
             find_language(self.language)  # A wrong code is an error, not an unknown word.
         return (), ", and ".join(reasons) or "none of `language=`, `lexicon=`, `rules=` and `ipa=True` was given"
+
+    def _listed(self, label: str) -> tuple[Pronunciation, ...]:
+        """What the lexicon has for the word as it is written, for its parts, or for it without a transcriber's marks."""
+        key = self._key(label)
+        found = self.lexicon.get(key) or self._compound(key)
+        return found or (self.lexicon.get(without_marks(key), ()) if self.lexicon else ())
+
+    def _stuttered(self, label: str) -> tuple[Pronunciation, ...]:
+        if "-" not in label or not (parts := stutters(label)):
+            return ()
+        whole = self._word(parts[-1], Before.ANYTHING)
+        starts = [starts_of(part, whole)[:1] for part in parts[:-1]]
+        return ranked(in_sequence([*starts, whole.pronunciations], MAX_VARIANTS))
 
     def _respelled(self, key: str) -> tuple[Pronunciation, ...]:
         """The entry that has ss for the word's ß, or the reverse. It is a last resort, since Maße is not Masse."""
@@ -204,26 +271,50 @@ class Pronouncer:
         return self.lexicon.get(plain) or self.lexicon.get(self._by_double_s.get(plain, ""), ())
 
     def _by_rules(self, label: str, _: Before) -> tuple[Pronunciation, ...]:
-        return self.rules.pronounce(label) if self.rules else ()
+        if not self.rules:
+            return ()
+        return self.rules.pronounce(label if self.rules.is_spelling(label) else without_marks(label))
 
     def _by_language(self, label: str, before: Before) -> tuple[Pronunciation, ...]:
-        return spoken_forms(label, self.language or "", before)
+        label, voice = without_marks(label), self._voice
+        if is_cut_off(label):
+            label = label[:-1]
+            if has_only_consonants(label) and (consonants := spoken_consonants(label, voice)):
+                return consonants
+        # In capitals, and as a unit, the letters of a hum may be meant.
+        if (hums := hummed(label)) and not (label.isupper() or label == "mm"):
+            return hums
+        others = [*weighted(hums, 1.0), *self._stuttered(label)]
+        others += self._read_out(numerals.readings(label, voice), before) if not label.isalpha() else ()
+        try:
+            own = spoken_forms(label, voice, before)
+        except InputError:
+            if not others:
+                raise
+            own = ()
+        return ranked([*own, *others])[:MAX_VARIANTS] if others else own
+
+    def _read_out(self, readings: Iterable[numerals.Reading], before: Before) -> list[Pronunciation]:
+        """Each reading's words in their likeliest forms. A reading that has an unknown word is left out."""
+        variants = []
+        for text, log_weight in readings:
+            parts: list[Sequence[Pronunciation]] = []
+            following = before
+            for label in reversed(split_words(text)):
+                word = self._word(label, following)
+                parts.insert(0, word.pronunciations[:1])
+                following = onset(word)
+            variants += weighted(in_sequence(parts, 1), log_weight)
+        return variants
 
     def _compound(self, key: str) -> tuple[Pronunciation, ...]:
         """A word such as `demi-tour` or `l'eau`, if the lexicon has all of its parts."""
         if not self.lexicon or key.isalpha():
             return ()
-        for pattern in (r"[-=_]", r"[-=_]|(?<=')", r"[-=_]|(?=')"):
+        for pattern in (r"[-=_]", r"[-=_]|(?<=')", r"[-=_]|(?=')", r"(?=[-=])", r"(?<=[-=])"):
             parts = [self.lexicon.get(part, ()) for part in regex.split(pattern, key) if part]
             if parts and all(parts):
-                return ranked(
-                    Pronunciation(
-                        tuple(phone for part in choice for phone in part.phones),
-                        tuple(label for part in choice for label in part.labels),
-                        sum(part.log_probability for part in choice),
-                    )
-                    for choice in islice(product(*parts), MAX_VARIANTS)
-                )
+                return ranked(in_sequence(parts, MAX_VARIANTS))
         return ()
 
     def to_settings(self) -> dict[str, Any]:
@@ -264,13 +355,17 @@ class Pronouncer:
             raise InputError(f"the stored pronunciations are not valid: {error}") from error
 
 
-def _has_dotless_i(language: str | None) -> bool:
-    return regex.split("[-_]", (language or "").strip().lower())[0] in DOTLESS_LANGUAGES
+def _false_start(word: Word, following: Sequence[Word]) -> Word:
+    """A word such as `th-`, which is likeliest to be the start of the next word that has its letters."""
+    starts = (starts_of(word.label[:-1], other) for other in following if not is_cut_off(other.label))
+    if not (found := next(filter(None, starts), ())):
+        return word
+    return Word(word.label, ranked([*found, *weighted(word.pronunciations, _LESS_LIKELY)])[:MAX_VARIANTS], False)
 
 
 def _as_ipa(label: str, _: Before) -> tuple[Pronunciation, ...]:
     # A capital is no IPA letter, so it can only be the start of a sentence or a name.
-    symbols = split_ipa(label[0].lower() + label[1:])
+    symbols = split_ipa(regex.sub(r"[=\[\]⌈⌉⌊⌋]", "", label[0].lower() + label[1:]))
     if not symbols:
         raise InputError("it has no IPA letters")
     return (Pronunciation(tuple(map(normalise_phone, symbols)), symbols, 0.0),)

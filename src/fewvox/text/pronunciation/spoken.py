@@ -3,6 +3,7 @@
 import unicodedata
 from enum import IntEnum
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 import regex
@@ -60,6 +61,15 @@ _UN_ENGLISH = {
     "eɪ": "e", "ʌ": "a", "ɐ": "a", "ɑː": "a", "ɜː": "ɛ ɹ", "aɪ": "a j", "ɔɪ": "ɔ j",
 }  # fmt: skip
 
+# What these voices make of a script is not the language: Thai ไป comes out as [aip], and Japanese kanji as nothing.
+_UNREADABLE = {
+    "ja": (regex.compile(r"\p{Han}"), "kanji"),
+    "th": (regex.compile(r"\p{Thai}"), "Thai script"),
+    "my": (regex.compile(r"\p{Myanmar}"), "Burmese script"),
+}
+# As particles, these kana are read as others.
+_PARTICLES = str.maketrans("はへを", "わえお")
+
 
 class _Forms(NamedTuple):
     in_context: tuple[Phones, ...]  # Alone, then before each carrier.
@@ -69,6 +79,26 @@ class _Forms(NamedTuple):
 def is_elided(key: str, language: str) -> bool:
     """Whether this is a word such as the `l'` of `l' eau`, written apart from the word that it leans on."""
     return language[:2].lower() in ("fr", "it", "ca") and bool(_ELIDED.fullmatch(key))
+
+
+def unreadable(text: str, language: str) -> str:
+    """Why eSpeak NG's voice for `language` must not be given this text, as a phrase; empty if it may."""
+    script, name = _UNREADABLE.get(language, (None, ""))
+    return f"eSpeak NG ({language}) cannot read {name}" if script and script.search(text) else ""
+
+
+@lru_cache(maxsize=2**16)
+def is_one_word(characters: str, language: str) -> bool:
+    """Whether eSpeak NG's dictionary has these Chinese characters as a word, which may change how they are read."""
+    return len(speak([characters], language)[0].words) == 1
+
+
+def spoken_consonants(letters: str, language: str) -> tuple[Pronunciation, ...]:
+    """Consonant letters as they sound at the start of a word. Alone, eSpeak NG would read their names."""
+    text = lower_case(letters, dotless=language in DOTLESS_LANGUAGES)
+    carrier = _CARRIERS.get(unicodedata.name(text[0], "").partition(" ")[0], _CARRIERS["LATIN"])[0]
+    phones = tuple(takewhile(lambda phone: not is_vowel(phone), speak([text + carrier], language)[0].phones))
+    return ranked([Pronunciation(phones, phones, 0.0)])
 
 
 def onset(word: Word) -> Before:
@@ -116,6 +146,8 @@ def _as_loanword(phones: Phones, language: str) -> Phones:
 
 @lru_cache(maxsize=2**17)
 def _forms(word: str, language: str) -> _Forms:
+    if reason := unreadable(word, language):
+        raise InputError(reason)
     written = word.translate(_PLAIN_APOSTROPHES)
     for mixed, letters in _LOOK_ALIKES:
         if not written.isascii() and mixed.fullmatch(written):
@@ -141,6 +173,8 @@ def _forms(word: str, language: str) -> _Forms:
         others.append((_as_loanword(phones, language), 0.0))
     elif language.startswith("fr"):
         others += [(form, _OPTIONAL) for form in _french_mute_e(text, phones)]
+    elif language == "ja" and (with_particles := text[:-1] + text[-1].translate(_PARTICLES)) != text:
+        others.append((speak([with_particles], language)[0].phones, 0.0))
     return _Forms((phones, *(linked or [phones] * 3)), tuple(others))
 
 

@@ -1,7 +1,8 @@
 """Words and their pronunciations."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, product
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,22 @@ class Word:
     label: str
     pronunciations: tuple[Pronunciation, ...]
     noise: bool
+
+
+def weighted(variants: Iterable[Pronunciation], log_weight: float) -> list[Pronunciation]:
+    return [replace(variant, log_probability=variant.log_probability + log_weight) for variant in variants]
+
+
+def in_sequence(parts: Sequence[Sequence[Pronunciation]], most: int) -> list[Pronunciation]:
+    """Up to `most` ways to say the parts one after another. Empty if a part has no pronunciation."""
+    return [
+        Pronunciation(
+            tuple(phone for part in choice for phone in part.phones),
+            tuple(label for part in choice for label in part.labels),
+            sum(part.log_probability for part in choice),
+        )
+        for choice in islice(product(*parts), most)
+    ]
 
 
 def ranked(variants: Iterable[Pronunciation]) -> tuple[Pronunciation, ...]:
