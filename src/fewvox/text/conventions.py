@@ -27,10 +27,11 @@ _TAG_WORD = regex.compile(r"[\p{L}\p{M}·]+")
 
 CLOCK = r"(?:[0-9]{1,2}:)?[0-9]{1,3}:[0-5][0-9](?:[.,-][0-9]{1,3})?"
 """A time stamp without its brackets: 1:23, 00:01:23.500, or 00:01:23-5 with tenths of a second."""
-_STAMP = rf"[\[(<{{#] ?{CLOCK}(?: ?(?:-|–|-->) ?{CLOCK})? ?[\])>}}#]"
+STAMP = rf"[\[(<{{#] ?{CLOCK}(?: ?(?:-|–|-->) ?{CLOCK})? ?[\])>}}#]"
+"""A time stamp in brackets or between number signs."""
 _TIMED_PAUSE = r"\([0-9]{0,2}\.[0-9]{1,2}\)"
-_UNSPOKEN = regex.compile(f"{_STAMP}|{_TIMED_PAUSE}")
-ASIDE = rf"{_STAMP}|\(\([^()\n]{{0,500}}\)\)|[(（][^()（）\n]{{1,60}}[)）]|\*[^*\n]{{1,60}}\*|@{{2,}}"
+_UNSPOKEN = regex.compile(f"{STAMP}|{_TIMED_PAUSE}")
+ASIDE = rf"{STAMP}|\(\([^()\n]{{0,500}}\)\)|[(（][^()（）\n]{{1,60}}[)）]|\*[^*\n]{{1,60}}\*|@{{2,}}"
 """Text that may be an event or a remark, and may be speech."""
 
 INSIDE_WORD = r"[⌈⌉⌊⌋]|(?<=\p{L}):{2,}(?=\p{Ll})"

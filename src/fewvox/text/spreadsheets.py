@@ -17,7 +17,8 @@ from fewvox.text.limits import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, MAX_UNPACKED_B
 Sheet = Iterator[tuple[int, dict[int, str]]]
 """The filled rows: each one's number, and its filled cells by column."""
 
-_DAMAGE = zipfile.BadZipFile, zlib.error, ParseError, EOFError, LookupError, ValueError, RuntimeError, OSError
+DAMAGE = zipfile.BadZipFile, zlib.error, ParseError, EOFError, LookupError, ValueError, RuntimeError, OSError
+"""What reading a damaged office document can raise."""
 
 
 def sheet_as_text(path: PathLike, max_characters: int) -> str:
@@ -33,7 +34,7 @@ def sheet_as_text(path: PathLike, max_characters: int) -> str:
                     others.append(name)
     except InputError:
         raise
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise InputError(f"{path} is damaged, or is not a spreadsheet. Save it as .xlsx, .ods or CSV.") from error
     if others:
         logging.getLogger("fewvox").warning("note: only one sheet of %s is read, and not: %s", path, ", ".join(others))
@@ -58,11 +59,11 @@ def _on_one_line(text: str) -> str:
     return "; ".join(" ".join(line.split()) for line in text.split("\n") if line.strip())
 
 
-def _name(element: Element) -> str:
+def local_name(element: Element) -> str:
     return element.tag.rpartition("}")[2]
 
 
-def _attribute(element: Element, name: str, default: str = "") -> str:
+def attribute(element: Element, name: str, default: str = "") -> str:
     return next((value for key, value in element.items() if key.rpartition("}")[2] == name), default)
 
 
@@ -70,7 +71,7 @@ def _elements(book: zipfile.ZipFile, member: str, *names: str) -> Iterator[Eleme
     """Each element with one of these names, once it is complete. It is emptied when the next is asked for."""
     with book.open(member) as file:
         for _, element in iterparse(file, forbid_dtd=True):
-            if _name(element) in names:
+            if local_name(element) in names:
                 yield element
                 element.clear()
 
@@ -84,13 +85,13 @@ def _xlsx(book: zipfile.ZipFile) -> Iterator[tuple[str, Sheet]]:
             strings = list(map(_xlsx_string, _elements(book, member, "si")))
     for sheet in _elements(book, "xl/workbook.xml", "sheet"):
         if sheet.get("state", "visible") == "visible":
-            yield sheet.get("name", ""), _xlsx_rows(book, members.pop(_attribute(sheet, "id")), strings)
+            yield sheet.get("name", ""), _xlsx_rows(book, members.pop(attribute(sheet, "id")), strings)
 
 
 def _xlsx_string(element: Element) -> str:
     """Plain or formatted text, without the reading hints that Japanese cells carry."""
-    runs = [element, *(child for child in element if _name(child) == "r")]
-    text = "".join(child.text or "" for run in runs for child in run if _name(child) == "t")
+    runs = [element, *(child for child in element if local_name(child) == "r")]
+    text = "".join(child.text or "" for run in runs for child in run if local_name(child) == "t")
     return text.replace("_x000D_", "")
 
 
@@ -102,7 +103,7 @@ def _xlsx_rows(book: zipfile.ZipFile, member: str, strings: list[str]) -> Sheet:
             letters = re.match("[A-Z]{0,3}", cell.get("r", ""))
             assert letters
             column = (sum((ord(x) - 64) * 26**n for n, x in enumerate(letters[0][::-1])) or column + 2) - 1
-            parts = {_name(part): part for part in cell}
+            parts = {local_name(part): part for part in cell}
             text = _xlsx_string(parts["is"]) if "is" in parts else (parts["v"].text or "") if "v" in parts else ""
             if text and cell.get("t") in ("s", "b"):  # The words "true" and "false" are stored as 1 and 0.
                 text = (strings if cell.get("t") == "s" else ["false", "true"])[int(text)]
@@ -116,11 +117,11 @@ def _ods(book: zipfile.ZipFile) -> Iterator[tuple[str, Sheet]]:
     rows: list[tuple[range, dict[int, str]]] = []
     number = 1
     for element in _elements(book, "content.xml", "table-row", "table"):
-        if _name(element) == "table":
-            yield _attribute(element, "name"), ((at, cells) for numbers, cells in rows for at in numbers)
+        if local_name(element) == "table":
+            yield attribute(element, "name"), ((at, cells) for numbers, cells in rows for at in numbers)
             rows, number = [], 1
             continue
-        repeats = int(_attribute(element, "number-rows-repeated", "1"))
+        repeats = int(attribute(element, "number-rows-repeated", "1"))
         if cells := _ods_cells(element):
             rows.append((range(number, number + repeats), cells))
         number += repeats
@@ -130,9 +131,9 @@ def _ods_cells(row: Element) -> dict[int, str]:
     cells: dict[int, str] = {}
     column = 0
     for cell in row:
-        repeats = max(1, int(_attribute(cell, "number-columns-repeated", "1")))
+        repeats = max(1, int(attribute(cell, "number-columns-repeated", "1")))
         # A number's text is rounded for display, so its value is taken. Comments are not paragraphs of the cell.
-        text = _attribute(cell, "value") or "\n".join(_ods_text(part) for part in cell if _name(part) == "p")
+        text = attribute(cell, "value") or "\n".join(_ods_text(part) for part in cell if local_name(part) == "p")
         if text.strip():
             check_limit(column + repeats, MAX_SHEET_COLUMNS, "columns", "A row of the spreadsheet")
             cells |= dict.fromkeys(range(column, column + repeats), text)
@@ -141,6 +142,6 @@ def _ods_cells(row: Element) -> dict[int, str]:
 
 
 def _ods_text(element: Element) -> str:
-    if _name(element) in ("s", "tab", "line-break"):
-        return "\n" if _name(element) == "line-break" else " "
+    if local_name(element) in ("s", "tab", "line-break"):
+        return "\n" if local_name(element) == "line-break" else " "
     return (element.text or "") + "".join(_ods_text(child) + (child.tail or "") for child in element)

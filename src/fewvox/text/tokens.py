@@ -35,8 +35,8 @@ _SIGN_FIRST = (
 # Numerals whose parts are not said in the order in which they are written, or are no numbers by themselves.
 _PRICE = rf"(?:{_AMOUNT})(?:[.,]\d\d|(?<=[.,]\d\d)){_ENDED}"
 _ONE_NUMERAL = (
-    rf"{_ALONE}(?P<numeral>(?:{CURRENCY_SIGN})(?:(?<!\d\s\S+) )?{_PRICE}(?!\s{_SCALE}\b)|{_PRICE}\s?(?:{CURRENCY_SIGN})(?!\d)"
-    rf"|\d\d?[:.][0-5]\d\s(?:{HOUR_WORDS})\b|{_GROUPED}{_ENDED})"
+    rf"{_ALONE}(?P<numeral>(?:{CURRENCY_SIGN})(?:(?<!\d\s\S+) )?{_PRICE}(?!\s{_SCALE}\b)"
+    rf"|{_PRICE}\s?(?:{CURRENCY_SIGN})(?!\d)|\d\d?[:.][0-5]\d\s(?:{HOUR_WORDS})\b|{_GROUPED}{_ENDED})"
 )
 _SPANS = {
     joined: regex.compile("|".join([f"(?P<aside>{ASIDE})", _NOISE.pattern, *[_ONE_NUMERAL] * joined, _SIGN_FIRST]))

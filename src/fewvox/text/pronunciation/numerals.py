@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice, product
+from itertools import chain, islice, product
 from string import Formatter
 
 import regex
@@ -178,12 +178,14 @@ def _integer(label: str, language: str) -> Iterator[Reading]:
         yield from ((form, _OTHER) for form in cardinals)
         if english:
             yield from ((form, _OTHER) for form in _informal_english(number, cardinals))
-        if label.isdecimal() and (len(label) > 2 or (english and not number)):
+        if label.isdecimal() and len(label) > 2:
             yield from ((digits, _RARE) for digits in _digits(label, language))
 
 
 def _informal_english(number: int, cardinals: Sequence[str]) -> Iterator[str]:
-    """A hundred and five, three fifty, twenty-five hundred."""
+    """Oh, a hundred and five, three fifty, twenty-five hundred."""
+    if not number:
+        yield "oh"
     yield from ("a" + form.removeprefix("one") for form in cardinals if form.startswith("one "))
     if 100 < number < 10_000 and number % 1000:
         hundreds, rest = divmod(number, 100)
@@ -221,15 +223,18 @@ def _time(label: str, language: str) -> Iterator[Reading]:
         minutes = [f"oh {minute}"] if _base(language) == "en" else [*minutes, f"0 {minute}"]
     hours = [form for h in dict.fromkeys((hour, hour % 12 or 12)) for form in _forms(h, language)]
     plain = f"{{h}} {unit} {{m}}" if minute else f"{{h}} {unit}"
-    idioms = table.get(minute, "") + ("|" + table.get(None, "") if minute else "")
+    idioms = (table.get(None, "") + "|" if minute else "") + table.get(minute, "")
     fields = {
         "h": hours,
         "n": _forms(hour % 12 + 1, language),
         "m": _forms(minute, language)[:1],
         "r": _forms(60 - minute, language)[:1] if minute > 30 else [],
     }
-    yield from _filled(plain + half_day, weight, h=hours, m=minutes)
-    yield from ((words + half_day, weight - (minute > 0)) for words, _ in _filled(idioms, weight, **fields))
+    # The h of 5h30 is said, and so is the "o'clock" of a full hour. Other times are mostly read as they are written.
+    plain_first = bool(unit or half_day or (minute and "h" not in label))
+    found = [_filled(plain, 0.0, h=hours, m=minutes), _filled(idioms, 0.0, **fields)][:: 1 if plain_first else -1]
+    for rank, (words, _) in enumerate(chain(*found)):
+        yield words + half_day, weight + _OTHER * (rank > 0)
 
 
 def _money(label: str, language: str) -> Iterator[Reading]:

@@ -253,7 +253,7 @@ class Pronouncer:
         return (), ", and ".join(reasons) or "none of `language=`, `lexicon=`, `rules=` and `ipa=True` was given"
 
     def _listed(self, label: str) -> tuple[Pronunciation, ...]:
-        """What the lexicon has for the word as it is written, for its parts, or for it without a transcriber's marks."""
+        """What the lexicon has for the word as written, for its parts, or for it without a transcriber's marks."""
         key = self._key(label)
         found = self.lexicon.get(key) or self._compound(key)
         return found or (self.lexicon.get(without_marks(key), ()) if self.lexicon else ())
