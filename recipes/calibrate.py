@@ -24,6 +24,7 @@ from fewvox.hmm.scores import Scores
 from fewvox.language.acoustic.calibration import Calibration, Classifier
 from fewvox.language.acoustic.model import BUILT_IN_FOLDER, SpeechModel
 from fewvox.language.recognition.confidence import word_evidence
+from fewvox.language.recognition.keywords import KeywordSearch
 from fewvox.parallel import workers
 from fewvox.text.language_model import text_ngrams
 from recipes import sources, tuning_speech
@@ -35,6 +36,7 @@ SHARES = {"listed": 0.56, "rivals": 0.21, "near miss": 0.12, "other": 0.09, "no 
 
 # These languages are adapted to first, since most users' models are.
 _ADAPTED = {"fa-cv": "fa", "hsb-cv": "hsb"}
+_KEYWORD_LISTS, _KEYWORDS = 3, 20
 _LIST_SIZES = (8, 30, 120)
 
 
@@ -124,6 +126,21 @@ def word_trials(model: SpeechModel, heard: Sequence[Heard], name: str) -> Iterat
                     yield Trial("word", index in right, evidence, each.clean, name)
 
 
+def keyword_trials(model: SpeechModel, heard: Sequence[Heard], name: str) -> Iterator[Trial]:
+    """Words and pairs of words, drawn as often as they are said, are looked for in all the language's speech."""
+    random, sentences = np.random.default_rng(len(heard)), [each.text.split() for each in heard]
+    said = [" ".join(words[at : at + size]) for words in sentences for size in (1, 1, 1, 2) for at in range(len(words))]
+    drawn = dict.fromkeys(text for text in random.permutation(said).tolist() if 4 <= len(text) <= 14)
+    for number in range(_KEYWORD_LISTS):
+        spotter = fewvox.KeywordSpotter(model, list(drawn)[number::_KEYWORD_LISTS][:_KEYWORDS])
+        for each in heard:
+            search = KeywordSearch(spotter, live=False)
+            for hit, evidence in *search.candidates(each.scores), *search.candidates(None):
+                right = f" {hit.text} " in f" {each.text} "
+                if right or hit.text not in each.text:  # Inside a longer word, it sounds the same.
+                    yield Trial("keyword", right, evidence, each.clean, name)
+
+
 def fitted(trials: Sequence[Trial], units: int) -> Classifier:
     """The mean log odds of a few small networks, which is one wider network."""
     evidence, kinds = np.array([trial.evidence for trial in trials]), np.array([trial.kind for trial in trials])
@@ -146,13 +163,14 @@ def calibration(trials: Sequence[Trial]) -> Calibration:
         fitted([trial for trial in trials if trial.kind in SHARES], 8),
         fitted([trial for trial in trials if trial.kind in ("listed", "rivals")], 4),
         fitted([trial for trial in trials if trial.kind == "word"], 3),
+        fitted([trial for trial in trials if trial.kind == "keyword"], 5),
     )
 
 
 def all_trials(model: SpeechModel, executor: Executor) -> list[Trial]:
     def of_language(scenery: Backgrounds, language: Language) -> list[Trial]:
         ready = *prepared(model, language, scenery), language.name
-        return [*sentence_trials(*ready), *word_trials(*ready)]
+        return [*sentence_trials(*ready), *word_trials(*ready), *keyword_trials(*ready)]
 
     found = executor.map(partial(of_language, tuning_speech.backgrounds()), tuning_speech.languages())
     return list(chain.from_iterable(found))

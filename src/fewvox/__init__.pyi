@@ -18,7 +18,11 @@ from .language.alignment.aligner import align_audio as align_audio
 from .language.error_rates import ErrorRate as ErrorRate
 from .language.recognition.batch import RecognitionResult as RecognitionResult
 from .language.recognition.batch import recognize as recognize
+from .language.recognition.endpoints import Endpoints as Endpoints
 from .language.recognition.grammar import Grammar as Grammar
+from .language.recognition.keywords import Hit as Hit
+from .language.recognition.keywords import KeywordSpotter as KeywordSpotter
+from .language.recognition.keywords import KeywordStream as KeywordStream
 from .language.recognition.recognizer import Recognizer as Recognizer
 from .language.recognition.results import Hypothesis as Hypothesis
 from .language.recognition.results import Recognition as Recognition

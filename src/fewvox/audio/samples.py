@@ -63,9 +63,13 @@ class Stream:
         rate = whole_rate(rate)
         self._resampler = Resampler(rate, to_rate or rate)
         self._mixer: _Mixer | None = None
+        self._odd_byte = b""
 
-    def push(self, samples: ArrayLike) -> Floats:
-        """samples: integers or floats; (frames,) or (frames, channels)."""
+    def push(self, samples: ArrayLike | bytes) -> Floats:
+        """samples: numbers, (frames,) or (frames, channels); or mono 16-bit little-endian PCM, cut anywhere."""
+        if isinstance(samples, bytes | bytearray) or (isinstance(samples, memoryview) and samples.format == "B"):
+            pcm = self._odd_byte + bytes(samples)
+            samples, self._odd_byte = np.frombuffer(pcm, "<i2", len(pcm) // 2), pcm[len(pcm) // 2 * 2 :]
         frames = _as_frames(np.asarray(samples))
         if not len(frames):
             return np.zeros(0, np.float32)

@@ -94,9 +94,9 @@ class Codebook(ABC):
     def from_stored(cls, stored: Stored) -> Self:
         """From the file that `contents` went into."""
 
-    def scorer(self, normalisation: Normalisation, *, live: bool = False) -> "Scorer":
-        """Scores for one recording or, if `live`, for a stream whose results are wanted soon."""
-        return WindowScorer(self, normalisation, self.stream_hop if live else self.file_hop)
+    def scorer(self, normalisation: Normalisation, *, live: bool = False, hops: int = 1) -> "Scorer":
+        """Scores for one recording or, if `live`, for a stream whose results are wanted soon, `hops` at a time."""
+        return WindowScorer(self, normalisation, hops * self.stream_hop if live else self.file_hop)
 
     def with_encoder(self, folder: Path) -> Self:
         """Reading its pretrained encoder from this folder."""

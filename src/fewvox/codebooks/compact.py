@@ -37,8 +37,8 @@ class CompactCodebook(NeuralCodebook):
     def context(self) -> tuple[int, int]:
         return self.network.context[0] + 2, self.network.context[1] + 2
 
-    def scorer(self, normalisation: Normalisation, *, live: bool = False) -> Scorer:
-        return _LiveScorer(self, normalisation) if live else super().scorer(normalisation)
+    def scorer(self, normalisation: Normalisation, *, live: bool = False, hops: int = 1) -> Scorer:
+        return _LiveScorer(self, normalisation, hops * self.stream_hop) if live else super().scorer(normalisation)
 
     def steps(self, frames: Floats, normalisation: Normalisation) -> Floats:
         return self.filtered(self.centred(normalisation.levelled(frames), normalisation))
@@ -80,13 +80,13 @@ class CompactCodebook(NeuralCodebook):
 class _LiveScorer(Scorer):
     """Levels each frame by the peak so far, and runs the network on it once."""
 
-    def __init__(self, codebook: CompactCodebook, normalisation: Normalisation) -> None:
-        self.normalisation, self._codebook = normalisation, codebook
+    def __init__(self, codebook: CompactCodebook, normalisation: Normalisation, hop: int) -> None:
+        self.normalisation, self._codebook, self._hop = normalisation, codebook, hop
         self._peak, self._window, self._network = PeakTracker(), Window(2, 2), NetworkStream(codebook.network)
         self._waiting, self._unscored = np.zeros((0, BANDS), np.float32), 0
 
     def push(self, frames: Floats) -> list[Scores]:
-        frames, hop = np.concatenate([self._waiting, frames]), self._codebook.stream_hop
+        frames, hop = np.concatenate([self._waiting, frames]), self._hop
         whole = len(frames) // hop * hop
         self._waiting = frames[whole:]
         return [scores for at in range(0, whole, hop) if len(scores := self._score(frames[at : at + hop], False))]

@@ -119,6 +119,11 @@ class Search:
             return Path(-np.inf, np.zeros(0, int), np.zeros(0, int), np.zeros(0))
         return self._path(live[live["score"].argmax()])
 
+    def forget(self, frame: int) -> None:
+        """Drop the labels before this frame that all paths share, so that an endless search has bounded memory."""
+        settled = np.concatenate([self._events[:0], *self._settled])
+        self._settled = [settled.compress(settled["frame"] >= frame)]
+
     def ended(self) -> list[Path]:
         """The different hypotheses that end the graph at this frame, best first."""
         tokens = self._live().compress(self._live()["node"] == END)

@@ -8,7 +8,7 @@ import numpy as np
 from fewvox.arrays import Floats
 from fewvox.store import Stored
 
-SENTENCE_FEATURES, WORD_FEATURES = 29, 4
+SENTENCE_FEATURES, WORD_FEATURES, KEYWORD_FEATURES = 29, 4, 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,8 @@ class Calibration:
     """For speech that is taken to be inside it."""
     word: Classifier
     """For each word of a language model's answer."""
+    keyword: Classifier
+    """For a keyword that was found inside other speech."""
 
     def to_arrays(self) -> dict[str, Floats]:
         parts = {field.name: vars(getattr(self, field.name)) for field in fields(self)}
@@ -49,4 +51,9 @@ class Calibration:
 
         if "confidence.word.hidden" not in stored.arrays:
             return None
-        return cls(read("sentence", SENTENCE_FEATURES), read("forced", SENTENCE_FEATURES), read("word", WORD_FEATURES))
+        return cls(
+            read("sentence", SENTENCE_FEATURES),
+            read("forced", SENTENCE_FEATURES),
+            read("word", WORD_FEATURES),
+            read("keyword", KEYWORD_FEATURES),
+        )

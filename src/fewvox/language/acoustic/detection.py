@@ -61,17 +61,23 @@ class SpeechDetector:
 class ScoreStream:
     """Turns blocks of samples at any rate into a model's scores, with little delay."""
 
-    def __init__(self, model: SpeechModel, rate: float, speaker: Normalisation | None = None) -> None:
+    def __init__(self, model: SpeechModel, rate: float, speaker: Normalisation | None = None, *, hops: int = 1) -> None:
         self._audio, self._analyser = audio.Stream(rate, RATE_HZ), model.codebook.front_end.analyser()
-        self.scorer = model.codebook.scorer(speaker or Normalisation(), live=True)
+        self.scorer = model.codebook.scorer(speaker or Normalisation(), live=True, hops=hops)
+        self._finished = False
         self._unframed, self._powers, self._forgotten = np.zeros(0, np.float32), list[float](), 0
 
     @one_blas_thread
-    def push(self, samples: ArrayLike) -> list[Scores]:
+    def push(self, samples: ArrayLike | bytes) -> list[Scores]:
+        if self._finished:
+            raise InputError("This stream has been finished. Start another.")
         return self.scorer.push(self._analysed(self._audio.push(samples)))
 
     @one_blas_thread
     def finish(self) -> list[Scores]:
+        if self._finished:
+            return []
+        self._finished = True
         return list(self.scorer.run([self._analysed(self._audio.flush()), self._analyser.finish()]))
 
     def levels_db(self, first: int, stop: int) -> Floats:

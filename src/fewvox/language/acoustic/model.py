@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -197,6 +198,18 @@ ModelLike: TypeAlias = SpeechModel | PathLike
 
 def as_model(model: ModelLike, encoder: PathLike | None = None) -> SpeechModel:
     return (model if isinstance(model, SpeechModel) else SpeechModel.load(model)).with_encoder(encoder)
+
+
+def calibration_of(model: SpeechModel) -> Calibration:
+    """Its own, or else that of the built-in model with the same family of codebook."""
+    return model.calibration or _built_in_calibration("classic" if model.codebook.has_means else "compact")
+
+
+@cache
+def _built_in_calibration(name: str) -> Calibration:
+    if (calibration := SpeechModel.load(name).calibration) is None:
+        raise ModelError(f"The built-in model {name} has no confidences. Reinstall fewvox.")
+    return calibration
 
 
 def _texts(values: object) -> tuple[str, ...]:

@@ -8,13 +8,14 @@ a pause, so most features describe the worst place and do not fade as a sentence
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fewvox.arrays import Floats, Ints
 from fewvox.hmm.scores import SILENCE, Scores
 from fewvox.hmm.search import Path
+from fewvox.language.acoustic.detection import SpeechDetector
 from fewvox.language.acoustic.graphs import PAUSE, PHONE_START, WORD_START, AcousticModel
 from fewvox.language.acoustic.viterbi import chain_units
 from fewvox.language.recognition.edits import edit_gains
@@ -37,6 +38,19 @@ class Frames:
     """The detector's probability."""
     speech_before: Floats | None = None
     """In a stream, that of the frames just before the first word, which then stand for all that came before."""
+
+    def __len__(self) -> int:
+        return len(self.speech)
+
+    def __getitem__(self, frames: slice) -> "Frames":
+        return Frames(self.scores[frames], self.background[frames], self.speech[frames])
+
+    @classmethod
+    def of(cls, scores: Scores, detector: SpeechDetector, filler_cost: float) -> "Frames":
+        """filler_cost: a pause may hold any speech, at this cost in nats a frame."""
+        densities = detector.background(scores)
+        pause = np.maximum(densities[:, 0] - filler_cost - densities[:, 1], 0)
+        return cls(replace(scores, pause=pause), densities.max(1), detector.from_background(densities))
 
     @classmethod
     def joined(cls, blocks: Sequence["Frames"]) -> "Frames":
@@ -64,20 +78,38 @@ class _Segments:
         return cls(path.labels[timed], edges, np.diff(edges), gains, rooms, np.add.reduceat(heard.speech, edges[:-1]))
 
 
+def keyword_evidence(path: Path, heard: Frames, shortest_phone: int) -> Floats:
+    """How well a path's phones fit, whatever is said around them."""
+    return _fit_evidence(_Segments.of(path, heard), shortest_phone)
+
+
 def sentence_evidence(
     acoustic: AcousticModel, path: Path, phones: Sequence[int], margin: float, heard: Frames
 ) -> Floats:
     """The features of a path through these phones. margin: its lead over the best path with another meaning."""
     segments = _Segments.of(path, heard)
-    spoken = segments.labels != PAUSE
-    frames, gains, rooms = segments.frames[spoken], segments.gains[spoken], segments.rooms[spoken]
-    first, last = np.flatnonzero(spoken)[[0, -1]]
+    first, last = np.flatnonzero(segments.labels != PAUSE)[[0, -1]]
     start, stop, speech = segments.edges[first], segments.edges[last + 1], heard.speech
     before = speech[:start] if heard.speech_before is None else heard.speech_before
+    inner = np.flatnonzero(segments.labels[first:last] == PAUSE) + first
+    left_out = [
+        segments.speech[inner].max(initial=0),
+        segments.frames[inner].max(initial=0),
+        before[-ADJACENT_FRAMES:].sum(),
+        speech[stop : stop + ADJACENT_FRAMES].sum(),
+        before.sum() + speech[stop:].sum(),
+    ]
+    fit = _fit_evidence(segments, 2 * acoustic.model.tree.positions)
+    lead, edits = np.log1p(np.clip([margin], 0, WIDEST_MARGIN)), _edit_gains(acoustic, segments, phones, heard, fit[2])
+    return np.concatenate([fit[:6], lead, fit[6:], np.arcsinh(edits / 4), np.log1p(left_out)])
+
+
+def _fit_evidence(segments: _Segments, shortest_phone: int) -> Floats:
+    spoken = segments.labels != PAUSE
+    frames, gains, rooms = segments.frames[spoken], segments.gains[spoken], segments.rooms[spoken]
     words = np.flatnonzero(segments.labels[spoken] == WORD_START)
     word_gains, word_frames = np.add.reduceat(gains, words), np.add.reduceat(frames, words)
     fit, usual = gains.sum() / max(rooms.sum(), 1), np.median(frames)
-    inner = np.flatnonzero(~spoken[first:last]) + first
     return np.array(
         [
             # The whole.
@@ -87,24 +119,16 @@ def sentence_evidence(
             segments.speech[spoken].sum() / frames.sum(),
             math.log(len(frames)),
             math.log(frames.mean()),
-            math.log1p(np.clip(margin, 0, WIDEST_MARGIN)),
             # Its worst places.
             *((_sums(gains, width) / _sums(frames, width)).min() for width in (1, 2, 4)),
             *(math.log1p(_worst_run(gains - share * rooms)) for share in (0, 0.3, 0.7 * max(fit, 0))),
             (word_gains / word_frames).min(),
             np.arcsinh(word_gains.min()),
             # Phones that were squeezed in, or stretched over something else.
-            np.mean(frames <= 2 * acoustic.model.tree.positions),
+            np.mean(frames <= shortest_phone),
             math.log(_sums(frames, 3).min() / min(len(frames), 3) / usual),
             math.log(frames.max() / usual),
             np.arcsinh(gains[frames.argmax()]),
-            *np.arcsinh(_edit_gains(acoustic, segments, phones, heard, fit) / 4),
-            # Speech that the words leave out.
-            math.log1p(segments.speech[inner].max(initial=0)),
-            math.log1p(segments.frames[inner].max(initial=0)),
-            math.log1p(before[-ADJACENT_FRAMES:].sum()),
-            math.log1p(speech[stop : stop + ADJACENT_FRAMES].sum()),
-            math.log1p(before.sum() + speech[stop:].sum()),
         ]
     )
 

@@ -1,12 +1,11 @@
 """Searching a grammar for one utterance."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from fewvox.arrays import Floats
 from fewvox.hmm.demiphones import check_size
-from fewvox.hmm.scores import Scores
 from fewvox.language.acoustic.graphs import AcousticModel, SearchGraph, phones_of
 from fewvox.language.acoustic.model import SpeechModel
 from fewvox.language.recognition.grammar import Grammar
@@ -22,19 +21,19 @@ class SearchSettings:
     word_bonus: float
     beam: float
     max_active: int
+    filler_cost: float = math.inf
+    """A pause may hold any speech at this cost in nats a frame, so that a grammar need not explain talk around it."""
     least_alternatives: int = 1
     """A sentence's confidence needs its runner-up, which may follow homophones, or other wordings of the same tags."""
 
 
 # Chosen on Slovenian, on held-out Amharic adaptation speech, and on English and Spanish telephone prompts.
 SEARCH_SETTINGS = {
-    "words": SearchSettings(1.0, 0.0, 60.0, 3000, 3),
-    "jsgf": SearchSettings(2.0, 0.0, 60.0, 3000, 5),
+    "words": SearchSettings(1.0, 0.0, 60.0, 3000, 1.0, 3),
+    "jsgf": SearchSettings(2.0, 0.0, 60.0, 3000, 1.0, 5),
     "lm": SearchSettings(4.0, 0.0, 45.0, 3000),
     "phones": SearchSettings(2.5, 4.0, 16.0, 2000),
 }
-# A pause may hold any speech at this cost in nats a frame, so that talk around a command need not be explained by it.
-_FILLER_COST = 1.0
 
 
 def compile_grammar(model: SpeechModel, grammar: Grammar, tuning: SearchSettings) -> SearchGraph:
@@ -46,8 +45,3 @@ def compile_grammar(model: SpeechModel, grammar: Grammar, tuning: SearchSettings
     finals = dict(zip(ends.tolist(), (tuning.weight * grammar.final_log_weight[ends]).tolist(), strict=True))
     acoustic = AcousticModel(model, phones_of(grammar.words))
     return acoustic.network(each_arc(*grammar.arcs.T, log_weight), finals, grammar.words, mark_phones=grammar.closed)
-
-
-def with_filler(scores: Scores, background: Floats) -> Scores:
-    """Scores under which a pause may hold speech. background: the log densities of any speech and of silence."""
-    return replace(scores, pause=np.maximum(background[:, 0] - _FILLER_COST - background[:, 1], 0))

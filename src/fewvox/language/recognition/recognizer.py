@@ -1,8 +1,6 @@
 """The recognizer: a model and a grammar, compiled together."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,13 +17,14 @@ from fewvox.files import PathLike
 from fewvox.formats.records import Interval
 from fewvox.hmm.scores import Scores
 from fewvox.hmm.search import Path
-from fewvox.language.acoustic.calibration import Calibration
 from fewvox.language.acoustic.detection import Endpointer, SpeechDetector
 from fewvox.language.acoustic.graphs import Decoder, word_spans
-from fewvox.language.acoustic.model import ModelLike, SpeechModel, as_model
+from fewvox.language.acoustic.model import ModelLike, as_model, calibration_of
 from fewvox.language.recognition.confidence import WIDEST_MARGIN, Frames, sentence_evidence, word_evidence
-from fewvox.language.recognition.decoding import SEARCH_SETTINGS, compile_grammar, with_filler
+from fewvox.language.recognition.decoding import SEARCH_SETTINGS, compile_grammar
+from fewvox.language.recognition.endpoints import Endpoints
 from fewvox.language.recognition.grammar import Grammar
+from fewvox.language.recognition.keywords import KeywordSpotter
 from fewvox.language.recognition.results import Hypothesis, Recognition
 from fewvox.parallel import one_blas_thread
 
@@ -101,18 +100,36 @@ class Recognizer:
         return self.decode(codebook.scorer(speaker or Normalisation()).run([frames]), len(frames))
 
     def stream(
-        self, rate: float, *, speaker: Normalisation | None = None, pause_seconds: float = 0.6
+        self,
+        rate: float,
+        *,
+        speaker: Normalisation | None = None,
+        endpoints: Endpoints | None = None,
+        wake: KeywordSpotter | Iterable[str] | None = None,
     ) -> "RecognitionStream":
-        """A stream of audio at `rate`. A pause of `pause_seconds` ends an utterance, whether or not it matched."""
+        """A stream of audio at `rate`, in which utterances are found.
+
+        wake: wake words. The stream then hears only the one utterance that follows each, with or without a pause.
+        """
         from fewvox.language.recognition.stream import RecognitionStream
 
-        return RecognitionStream(self, rate, speaker, pause_seconds)
+        spotter = wake if wake is None or isinstance(wake, KeywordSpotter) else KeywordSpotter(self.model, wake)
+        if spotter and not np.array_equal(spotter.model.states.weights, self.model.states.weights):
+            raise InputError("The wake words and the recognizer must use the same model.")
+        return RecognitionStream(self, rate, speaker, endpoints or Endpoints(), spotter)
 
-    def listen(self, device: Device = None, *, speaker: Normalisation | None = None) -> Iterator[Recognition]:
+    def listen(
+        self,
+        device: Device = None,
+        *,
+        speaker: Normalisation | None = None,
+        endpoints: Endpoints | None = None,
+        wake: KeywordSpotter | Iterable[str] | None = None,
+    ) -> Iterator[Recognition]:
         """Each utterance that the microphone hears, for as long as results are asked for."""
         self.recognize(np.sin(np.arange(RATE_HZ)), RATE_HZ)  # Compiling would lose the first words.
         with open_microphone(device) as microphone, queued(microphone, _BACKLOG_SECONDS) as blocks:
-            yield from self.stream(microphone.rate, speaker=speaker).listen(blocks)
+            yield from self.stream(microphone.rate, speaker=speaker, endpoints=endpoints, wake=wake).listen(blocks)
 
     def decode(self, blocks: Iterable[Scores], frames: int, start: float = 0.0) -> Recognition:
         """An utterance from its `frames` frames of scores. The first is at `start` seconds."""
@@ -132,9 +149,7 @@ class Recognizer:
 
     def frames(self, scores: Scores) -> Frames:
         """Scores as the search takes them, with what the detector makes of them."""
-        densities = self.detector.background(scores)
-        scores = with_filler(scores, densities) if self.grammar.closed else replace(scores, pause=0 * scores.pause)
-        return Frames(scores, densities.max(1), self.detector.from_background(densities))
+        return Frames.of(scores, self.detector, SEARCH_SETTINGS[self.grammar.form].filler_cost)
 
     def readings(self, paths: Iterable[Path]) -> list[Reading]:
         """What the paths say, leaving out any that repeats an earlier one."""
@@ -162,7 +177,7 @@ class Recognizer:
         """The result of an utterance whose first frame is at `start` seconds, from its readings, best first."""
         if not readings or not readings[0].labels:
             return Recognition()
-        best, calibration = readings[0], self.model.calibration or _built_in_calibration(self.model.codebook.has_means)
+        best, calibration = readings[0], calibration_of(self.model)
         if self.grammar.closed:
             classifier = calibration.sentence if self.reject else calibration.forced
             confidence = float(classifier.chance(self.evidence(readings, heard)))
@@ -187,10 +202,3 @@ def _ranked(readings: Sequence[Reading], confidence: float) -> tuple[Hypothesis,
     shares = np.minimum(odds * confidence, odds * (1 - confidence) / max(odds[1:].sum(), 1e-300))
     shares[0] = confidence
     return tuple(Hypothesis(r.text, float(share), r.tags) for r, share in zip(readings, shares, strict=True))
-
-
-@cache
-def _built_in_calibration(gaussian: bool) -> Calibration:
-    calibration = SpeechModel.load("classic" if gaussian else "compact").calibration
-    assert calibration is not None
-    return calibration

@@ -14,20 +14,21 @@ from numpy.typing import ArrayLike
 from fewvox.arrays import Floats
 from fewvox.codebooks.normalisation import Normalisation
 from fewvox.dsp.filterbank import FRAME_SECONDS
-from fewvox.errors import InputError
 from fewvox.hmm.scores import Scores
 from fewvox.hmm.search import Path
 from fewvox.language.acoustic.detection import Endpointer, ScoreStream
 from fewvox.language.acoustic.graphs import PAUSE, WORD_START
 from fewvox.language.recognition.confidence import ADJACENT_FRAMES, Frames
+from fewvox.language.recognition.endpoints import Endpoints
 from fewvox.language.recognition.grammar import Grammar
+from fewvox.language.recognition.keywords import Hit, KeywordSearch, KeywordSpotter
 from fewvox.language.recognition.recognizer import Recognizer
 from fewvox.language.recognition.results import Recognition
 from fewvox.parallel import one_blas_thread
 
-# A command is complete after a pause of so many frames, if its path leads the incomplete ones by so many nats: soon
-# if nothing else can follow, and later if something could.
-_ENDINGS = ((ADJACENT_FRAMES, 12.0), (40, -6.0))
+# A command is complete if its path leads the incomplete ones by so many nats: by the first after the shorter pause,
+# which it does only if nothing else can follow, and by the second after the longer.
+_LEADS = (12.0, -6.0)
 # Speech further than this before a command is another utterance, and is not held against it.
 _CONTEXT_FRAMES = 50
 # Sound before a command is no part of it if its peak is this far under the command's, and wholly so 6 dB higher.
@@ -40,17 +41,26 @@ class RecognitionStream:
     """Takes audio in blocks of any size, and gives each utterance's result soon after it ends."""
 
     def __init__(
-        self, recognizer: Recognizer, rate: float, speaker: Normalisation | None, pause_seconds: float
+        self,
+        recognizer: Recognizer,
+        rate: float,
+        speaker: Normalisation | None,
+        endpoints: Endpoints,
+        wake: KeywordSpotter | None,
     ) -> None:
         self._recognizer, self._scores = recognizer, ScoreStream(recognizer.model, rate, speaker)
-        self._endpointer, self._pause_frames = Endpointer(pause_seconds), round(pause_seconds / FRAME_SECONDS)
+        self._endpoints, self._endpointer = endpoints, Endpointer(endpoints.pause, longest_seconds=endpoints.longest)
+        self._pause_frames = round(endpoints.pause / FRAME_SECONDS)
+        self._wake_search = KeywordSearch(wake, live=True) if wake else None
+        self.woken_by: Hit | None = None
+        """The wake word, from when it is heard until the utterance after it ends or fails to come."""
         self._held: list[Frames] = []
         """The frames that the search has consumed."""
         self._speech_before: Floats = np.zeros(0, np.float32)
         """The probabilities of speech in the last frames before those."""
         self._refused = Recognition()
         """The likeliest reading of the open utterance that was not believed."""
-        self._first_frame, self._finished = 0, False
+        self._first_frame = self._now = 0
         self._decoder = recognizer.decoder()
 
     def __repr__(self) -> str:
@@ -61,22 +71,27 @@ class RecognitionStream:
         """What has been learned of the voice and microphone, to pass to a later stream."""
         return self._scores.scorer.normalisation
 
+    @property
+    def partial(self) -> str:
+        """The likeliest words so far of the utterance that is under way. They may yet change, or match nothing."""
+        if self._asleep or not self._endpointer.speaking:
+            return ""
+        return " ".join(self._recognizer.readings([self._decoder.search.partial()])[0].labels)
+
     @one_blas_thread
-    def push(self, samples: ArrayLike) -> list[Recognition]:
-        """The utterances that ended in these samples. One that matched nothing is given too, and is false."""
-        if self._finished:
-            raise InputError("This stream has been finished. Start another with `Recognizer.stream`.")
+    def push(self, samples: ArrayLike | bytes) -> list[Recognition]:
+        """The utterances that ended in these samples. One that matched nothing is given too, and is false.
+
+        samples: an array, or mono 16-bit little-endian PCM.
+        """
         return list(self._consume(self._scores.push(samples)))
 
     @one_blas_thread
     def finish(self) -> list[Recognition]:
         """End the stream, and give any utterance that was still open."""
-        if self._finished:
-            return []
-        self._finished = True
         return [*self._consume(self._scores.finish()), *(self._at_endpoint() for _ in self._endpointer.finish())]
 
-    def listen(self, blocks: Iterable[ArrayLike]) -> Iterator[Recognition]:
+    def listen(self, blocks: Iterable[ArrayLike | bytes]) -> Iterator[Recognition]:
         """Push every block and then finish, giving results as they come."""
         for block in blocks:
             yield from self.push(block)
@@ -89,21 +104,49 @@ class RecognitionStream:
         self._restart(self._first_frame)
 
     @property
-    def _now(self) -> int:
-        return self._first_frame + self._decoder.search.frames
+    def _asleep(self) -> bool:
+        return self._wake_search is not None and self.woken_by is None
 
     def _consume(self, blocks: Iterable[Scores]) -> Iterator[Recognition]:
         for scores in blocks:
-            recognizer = self._recognizer
-            self._held.append(block := recognizer.frames(scores))
-            self._decoder.advance(block.scores)
-            ended = self._endpointer.push(block.speech)
-            if recognizer.grammar.closed and (command := self._command()):
-                yield command
-            elif ended:
-                yield self._at_endpoint()
-            elif not self._endpointer.speaking and self._decoder.search.frames > _IDLE_FRAMES + _CONTEXT_FRAMES:
+            self._now += len(scores)
+            self._held.append(block := self._recognizer.frames(scores))
+            if self._wake_search and (hits := self._wake_search.push(scores)) and not self._in_command(hits[-1]):
+                self._wake(hits[-1])
+            elif self._asleep:
+                self._drop(self._now - _IDLE_FRAMES)
+            elif (result := self._advance(block)) is not None:
+                self.woken_by = None
+                yield result
+
+    def _in_command(self, hit: Hit) -> bool:
+        """Whether a wake word lies inside the open utterance, as in "computer, turn off the computer"."""
+        path = self._decoder.search.partial()
+        starts = self._first_frame + path.frames[path.labels == WORD_START]
+        return bool(self.woken_by and self.partial and starts[0] < hit.start / FRAME_SECONDS - ADJACENT_FRAMES)
+
+    def _wake(self, hit: Hit) -> None:
+        self.woken_by, self._refused = hit, Recognition()
+        self._restart(round(hit.end / FRAME_SECONDS))
+        self._speech_before = self._speech_before[:0]
+        self._endpointer.finish()
+        for block in self._held:
+            self._endpointer.push(block.speech)
+
+    def _advance(self, block: Frames) -> Recognition | None:
+        """The result of the utterance that this block ends, if it ends one."""
+        self._decoder.advance(block.scores)
+        ended = self._endpointer.push(block.speech)
+        if self._recognizer.grammar.closed and (command := self._command()):
+            return command
+        if ended:
+            return self._at_endpoint()
+        if not self._endpointer.speaking:
+            if self.woken_by and self._now * FRAME_SECONDS > self.woken_by.end + self._endpoints.after_wake:
+                self.woken_by = None
+            elif self._decoder.search.frames > _IDLE_FRAMES + _CONTEXT_FRAMES:
                 self._restart(self._now - _CONTEXT_FRAMES)
+        return None
 
     def _command(self) -> Recognition | None:
         """The command that has just been completed, if any. Words that lead nowhere are forgotten."""
@@ -111,7 +154,10 @@ class RecognitionStream:
         if not (pause := _pause_after_words(search.partial(), search.frames)):
             return None
         lead = search.lead_of_ending(self._recognizer.model.tree.positions)
-        if any(pause >= frames and lead > least for frames, least in _ENDINGS):
+        waits = self._endpoints.command, self._endpoints.open_command
+        if any(
+            pause >= round(wait / FRAME_SECONDS) and lead > least for wait, least in zip(waits, _LEADS, strict=True)
+        ):
             heard = self._conclude()
             if heard and heard.confidence >= self._recognizer.threshold:
                 self._endpointer.finish()
@@ -154,14 +200,19 @@ class RecognitionStream:
         return recognizer.conclude(readings, heard, self._first_frame * FRAME_SECONDS)
 
     def _restart(self, frame: int) -> None:
-        """Search anew, from the first held block that starts at this frame or later."""
-        while self._held and self._first_frame < frame:
-            dropped = self._held.pop(0)
-            self._speech_before = np.append(self._speech_before, dropped.speech)[-_CONTEXT_FRAMES:]
-            self._first_frame += len(dropped.scores)
+        """Search anew from this frame."""
+        self._drop(frame)
         self._decoder = self._recognizer.decoder()
         if self._held:
             self._decoder.advance(Scores.joined([block.scores for block in self._held]))
+
+    def _drop(self, frame: int) -> None:
+        """Let go of the frames before this one."""
+        while self._held and (count := min(frame - self._first_frame, len(self._held[0]))) > 0:
+            block = self._held.pop(0)
+            self._held[:0] = [block[count:]] if count < len(block) else []
+            self._speech_before = np.append(self._speech_before, block.speech[:count])[-_CONTEXT_FRAMES:]
+            self._first_frame += count
         self._scores.forget(self._first_frame - _CONTEXT_FRAMES)
 
 

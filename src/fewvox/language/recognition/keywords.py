@@ -1,0 +1,189 @@
+"""Finding listed words inside continuous speech.
+
+The search loops over the keywords and a filler, which is any speech or none. A keyword on the best path is a
+candidate, and a classifier then says how likely it is to have been said.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fewvox import audio
+from fewvox.arrays import Floats
+from fewvox.codebooks.normalisation import Normalisation
+from fewvox.dsp.filterbank import FRAME_SECONDS, RATE_HZ
+from fewvox.errors import InputError, SilenceError
+from fewvox.files import PathLike
+from fewvox.hmm.scores import Scores
+from fewvox.hmm.search import Path
+from fewvox.language.acoustic.clips import LONG_FRAMES
+from fewvox.language.acoustic.detection import ScoreStream, SpeechDetector
+from fewvox.language.acoustic.graphs import FIRST_MARK, PAUSE, WORD_START, AcousticModel, phones_of
+from fewvox.language.acoustic.model import ModelLike, as_model, calibration_of
+from fewvox.language.recognition.confidence import Frames, keyword_evidence
+from fewvox.language.recognition.grammar import Grammar
+from fewvox.parallel import one_blas_thread
+from fewvox.text.grammars.network import each_arc
+
+SENSITIVITY = 0.5
+# Chosen on the tuning speech: a cheaper filler loses keywords in noise, and a dearer one only adds candidates.
+_FILLER_COST = 0.1
+_BEAM, _MAX_ACTIVE = 25.0, 3000
+# A keyword is judged once the best path has gone on for so many frames after it. A file can afford to wait.
+_LIVE_WAIT_FRAMES, _FILE_WAIT_FRAMES = 12, 100
+# No keyword lasts longer than this.
+_LONGEST_FRAMES = 1000
+# Reading the network's weights costs more than using them, so a listener scores this many hops at once.
+_HOPS = 3
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A keyword that was found. Times are in seconds."""
+
+    start: float
+    end: float
+    text: str
+    confidence: float
+
+
+class KeywordSpotter:
+    """A model and a list of words or phrases, compiled together. One serves any number of threads and streams.
+
+    sensitivity: from 0 to 1. A hit needs a confidence above one minus this, so more finds more, and errs more.
+    """
+
+    def __init__(
+        self,
+        model: ModelLike,
+        words: Grammar | Iterable[str],
+        *,
+        sensitivity: float = SENSITIVITY,
+        encoder: PathLike | None = None,
+    ) -> None:
+        if not 0 <= sensitivity <= 1:
+            raise InputError("`sensitivity=` must be between 0 and 1.")
+        self.model, self.sensitivity = as_model(model, encoder), sensitivity
+        self.grammar = grammar = (
+            words if isinstance(words, Grammar) else Grammar.from_words(words, self.model.pronouncer)
+        )
+        if grammar.form != "words":
+            raise InputError("Keywords must be a list of words or phrases, not a JSGF grammar or a language model.")
+        # Each entry, which ends with its tag, leads back to the start. None is less likely for the list being long.
+        source, target, word, tag = grammar.arcs.T
+        arcs = each_arc(source, np.where(tag >= 0, 0, target), word, tag, np.zeros(len(tag)))
+        acoustic = AcousticModel(self.model, phones_of(grammar.words))
+        self.compiled = acoustic.network(arcs, {0: 0.0}, grammar.words, mark_phones=True)
+        self.detector = SpeechDetector(self.model)
+
+    def __repr__(self) -> str:
+        return f"<KeywordSpotter of {len(self.grammar.tags)} keywords with {self.model!r}>"
+
+    @one_blas_thread
+    def find(self, samples: ArrayLike, rate: float) -> list[Hit]:
+        """The hits in a whole recording, in order."""
+        front_end = self.model.codebook.front_end
+        try:
+            frames = front_end.frames(audio.from_array(samples, rate, RATE_HZ))
+        except SilenceError:
+            return []
+        blocks = front_end.evened(lambda: iter([frames])) if len(frames) > LONG_FRAMES else [frames]
+        return self.in_scores(self.model.codebook.scorer(Normalisation()).run(blocks))
+
+    def in_scores(self, blocks: Iterable[Scores], start: float = 0.0) -> list[Hit]:
+        """The hits in a recording's scores, whose first frame is at `start` seconds."""
+        search = KeywordSearch(self, live=False)
+        hits = [*(hit for scores in blocks for hit in search.push(scores)), *search.finish()]
+        return [replace(hit, start=round(start + hit.start, 6), end=round(start + hit.end, 6)) for hit in hits]
+
+    def stream(self, rate: float) -> "KeywordStream":
+        """A stream of audio at `rate`."""
+        return KeywordStream(self, rate)
+
+
+class KeywordStream:
+    """Takes audio in blocks of any size, and gives each hit about half a second after its end."""
+
+    def __init__(self, spotter: KeywordSpotter, rate: float) -> None:
+        self._scores, self._search = ScoreStream(spotter.model, rate, hops=_HOPS), KeywordSearch(spotter, live=True)
+
+    @one_blas_thread
+    def push(self, samples: ArrayLike | bytes) -> list[Hit]:
+        """samples: an array, or mono 16-bit little-endian PCM."""
+        hits = [hit for scores in self._scores.push(samples) for hit in self._search.push(scores)]
+        self._scores.forget(self._search.frames)
+        return hits
+
+    @one_blas_thread
+    def finish(self) -> list[Hit]:
+        """End the stream, and give the hits that were waiting for more audio."""
+        return [*(hit for scores in self._scores.finish() for hit in self._search.push(scores)), *self._search.finish()]
+
+    def listen(self, blocks: Iterable[ArrayLike | bytes]) -> Iterator[Hit]:
+        """Push every block and then finish, giving hits as they come."""
+        for block in blocks:
+            yield from self.push(block)
+        yield from self.finish()
+
+
+class KeywordSearch:
+    """Finds keywords in scores, in bounded memory."""
+
+    def __init__(self, spotter: KeywordSpotter, *, live: bool) -> None:
+        self._spotter, self._decoder = spotter, spotter.compiled.search(None, _BEAM, _MAX_ACTIVE)
+        self._wait = _LIVE_WAIT_FRAMES if live else _FILE_WAIT_FRAMES
+        self._held: list[Frames] = []
+        self._first_frame = self._judged_until = 0
+
+    @property
+    def frames(self) -> int:
+        return self._decoder.search.frames
+
+    def push(self, scores: Scores) -> list[Hit]:
+        return self._believed(self.candidates(scores))
+
+    def finish(self) -> list[Hit]:
+        return self._believed(self.candidates(None))
+
+    def candidates(self, scores: Scores | None) -> Iterator[tuple[Hit, Floats]]:
+        """The keywords that these scores, or the end of the audio, settle: each with its evidence and no confidence."""
+        while self._held and self.frames - self._first_frame - len(self._held[0]) > _LONGEST_FRAMES + self._wait:
+            self._first_frame += len(self._held.pop(0))
+        if scores is not None:
+            self._held.append(Frames.of(scores, self._spotter.detector, _FILLER_COST))
+            self._decoder.advance(self._held[-1].scores)
+            self._decoder.search.forget(self.frames - len(scores) - 2 * _LONGEST_FRAMES)
+        ended = self._decoder.ended() if scores is None else []
+        last = self.frames - (0 if ended else self._wait)
+        for text, path, stop in self._entries(ended[0] if ended else self._decoder.search.partial()):
+            start = int(path.frames[0])
+            # A path that has changed its mind may find again what was judged already.
+            if stop <= last and start + stop > 2 * self._judged_until and start >= self._first_frame:
+                self._judged_until, heard = stop, Frames.joined(self._held)[start - self._first_frame :][: stop - start]
+                evidence = keyword_evidence(
+                    replace(path, frames=path.frames - start), heard, 2 * self._spotter.model.tree.positions
+                )
+                yield Hit(round(start * FRAME_SECONDS, 6), round(stop * FRAME_SECONDS, 6), text, 0.0), evidence
+
+    def _entries(self, path: Path) -> Iterator[tuple[str, Path, int]]:
+        """Each keyword that is new on the path: its text, its own part of the path, and the frame after its last."""
+        spotter, first, text = self._spotter, None, None
+        labels, frames = [*path.labels.tolist(), PAUSE], [*path.frames.tolist(), self.frames]
+        for index, label in enumerate(labels):
+            if label <= WORD_START and text is not None:
+                if first is not None and frames[index] > self._judged_until:
+                    score = path.scores[index] if index < len(path.scores) else path.score
+                    own = slice(first, index)
+                    yield text, Path(score, path.labels[own], path.frames[own], path.scores[own]), frames[index]
+                first = text = None
+            if label == WORD_START and first is None:
+                first = index
+            elif label >= FIRST_MARK and (tag := spotter.compiled.marks[label - FIRST_MARK].tag) >= 0:
+                text = spotter.grammar.tags[tag]
+
+    def _believed(self, candidates: Iterable[tuple[Hit, Floats]]) -> list[Hit]:
+        classifier = calibration_of(self._spotter.model).keyword
+        hits = (replace(hit, confidence=float(classifier.chance(evidence))) for hit, evidence in candidates)
+        return [hit for hit in hits if hit.confidence > 1 - self._spotter.sensitivity]
