@@ -1,5 +1,7 @@
 import re
 from dataclasses import replace
+from datetime import date
+from functools import partial
 from importlib.resources import files
 
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from fewvox.outcomes import Outcome
 from fewvox.report.voice import write_voice_report
 from fewvox.voice.training import train_voice
+from tests.vowels import HIGH, LOW, sentence
 
 
 def test_the_page_plays_all_three_and_shows_the_pitch_moving_to_the_targets(tmp_path, visit):
@@ -25,3 +28,16 @@ def test_the_page_plays_all_three_and_shows_the_pitch_moving_to_the_targets(tmp_
     assert f"{training.distortion_after:.2f} dB after" in text
     assert "doubtful: <b>7</b>: another sentence" in text
     assert page.locator("tr").count() == 4
+    worst = max(training.pairs, key=lambda pair: pair.after)
+    assert page.locator("h2").first.inner_text() == worst.name
+    assert f"{worst.after:.2f} dB, the worst of 3" in text
+    assert f"Written on {date.today()}" in text
+
+
+def test_training_again_marks_the_old_page(tmp_path, visit):
+    sentences = [[sentence(number, **voice) for number in range(2)] for voice in (LOW, HIGH)]
+    train = partial(train_voice, *sentences, tmp_path / "voice", method="blr", components=1, rate=16000)
+    path = write_voice_report(train(), tmp_path / "voice.html")
+    assert visit(path).get_by_role("alert").count() == 0
+    train()
+    assert "Out of date" in visit(path).get_by_role("alert").inner_text()

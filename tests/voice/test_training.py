@@ -106,11 +106,13 @@ def test_aligned_frames_are_the_same_sound(speakers):
     assert np.median(np.linalg.norm(first - second, axis=1)) < 0.01
 
 
-def test_examples_are_converted_without_their_own_frames(speakers):
-    (example,) = train_voice(*speakers, components=4, rate=16000, examples=3).examples
-    without = train_voice(speakers[0][:3], speakers[1][:3], components=4, rate=16000).model
-    np.testing.assert_array_equal(example.converted, without.convert(speakers[0][3], 16000))
-    np.testing.assert_array_equal(example.target, speakers[1][3])
+def test_the_worst_pair_is_the_example_and_is_converted_without_its_own_frames(speakers):
+    training = train_voice(*speakers, components=4, rate=16000, examples=3)
+    (example,), worst = training.examples, np.argmax([pair.after for pair in training.pairs])
+    others = ([samples for index, samples in enumerate(side) if index != worst] for side in speakers)
+    without = train_voice(*others, components=4, rate=16000).model
+    np.testing.assert_array_equal(example.converted, without.convert(speakers[0][worst], 16000))
+    np.testing.assert_array_equal(example.target, speakers[1][worst])
 
 
 def test_bad_recordings_are_named_and_leave_the_model_alone(folders, tmp_path):

@@ -1,5 +1,6 @@
 """The `align` command."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +9,7 @@ import typer
 from typer import Option
 
 from fewvox.cli import options
-from fewvox.cli.console import finish, list_unknown, progress_bars, with_report
+from fewvox.cli.console import finish, list_unknown, progress_bars, with_flags, with_report
 
 app = typer.Typer()
 
@@ -49,8 +50,18 @@ def align(
             language=language, lexicon=lexicon, rules=rules, ipa=ipa,
         )  # fmt: skip
         outcomes = list(result.outcomes)
-        if report and result.alignments:
-            write = partial(write_alignment_report, result.alignments, output, overwrite=overwrite, jobs=jobs)
+        if report:
+            write = partial(
+                write_alignment_report,
+                [replace(alignment, doubt=with_flags(alignment.doubt)) for alignment in result.alignments],
+                output,
+                outcomes=[replace(outcome, reason=with_flags(outcome.reason)) for outcome in outcomes],
+                unknown_words={word: with_flags(reason) for word, reason in result.unknown_words.items()},
+                files=result.files,
+                model=model,
+                overwrite=overwrite,
+                jobs=jobs,
+            )
             outcomes = with_report(outcomes, write)
     list_unknown(result.unknown_words)
     finish(outcomes)

@@ -42,10 +42,10 @@ def train(
 ) -> None:
     """Learn a voice from a few sentences. Get the target speaker's consent first."""
     from fewvox import outputs
-    from fewvox.report.page import page_origin
+    from fewvox.formats.reports import page_origin, voice_report_path
     from fewvox.voice.training import train_voice
 
-    page = f"{output}.html"
+    page = voice_report_path(output)
     outputs.check([page] if report else [], overwrite=overwrite, origin=page_origin)
     with progress_bars():
         training = train_voice(

@@ -1,93 +1,118 @@
-"""The aligner's report: utterances worst first, to see and hear."""
+"""The aligner's report: what became of every input, and the utterances to see and hear."""
 
 import hashlib
-import math
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import pairwise
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-
-import numpy as np
 
 from fewvox import audio, outputs, progress
 from fewvox.errors import InputError
 from fewvox.files import PathLike, write_text
-from fewvox.formats.records import Alignment, Interval
+from fewvox.formats.annotations.output import SUFFIXES
+from fewvox.formats.corpora.folders import PLAIN
+from fewvox.formats.records import Alignment
+from fewvox.formats.reports import alignment_report_path, page_origin
+from fewvox.outcomes import Outcome
 from fewvox.parallel import Jobs, ordered_map, workers
-from fewvox.pauses import cut_at_pauses
-from fewvox.report.page import pack_sound, page_origin, to_json, write_page
+from fewvox.report.page import pack_sound, to_json, write_page
+from fewvox.report.parts import parts_of
 
 _RATE = 16000
-_PAGE, _CLIPS = "report.html", "report-files"
-# Longer utterances are shown in parts, which keeps a page quick and points at the place that went wrong.
-_PART_SECONDS = 20.0
+_CLIPS = "report-files"
+_SCRIPTS = ("search.js", "card.js", "alignment.js")
 
 
 def check_report(folder: PathLike, *, overwrite: bool = False) -> None:
     """Before long work: raise if the report would replace a file of the user's."""
-    outputs.check([Path(folder, _PAGE)], overwrite=overwrite, origin=page_origin)
+    outputs.check([alignment_report_path(folder)], overwrite=overwrite, origin=page_origin)
 
 
 def write_alignment_report(
-    alignments: Sequence[Alignment], folder: PathLike, *, overwrite: bool = False, jobs: Jobs = None
+    alignments: Sequence[Alignment],
+    folder: PathLike,
+    *,
+    outcomes: Sequence[Outcome] | None = None,
+    unknown_words: Mapping[str, str] | None = None,
+    files: Sequence[Path] = (),
+    model: str = "",
+    overwrite: bool = False,
+    jobs: Jobs = None,
 ) -> Path:
     """Write `report.html` in `folder` and return its path. Its sound, loaded on demand, goes in `report-files`.
 
+    outcomes, unknown_words, files: those of `align`'s result. Without `outcomes`, the page says that it lacks failures.
+    model: the name to show for the model.
     overwrite: replace a `report.html` that fewvox did not write, or that was edited since.
     """
     check_report(folder, overwrite=overwrite)
-    folder = Path(folder)
-    parts = [part for alignment in alignments for part in _parts(alignment)]
-    parts.sort(key=lambda part: (not part.doubt, part.confidence))
+    folder, page = Path(folder), alignment_report_path(folder)
+    parts = [(part, bool(alignment.doubt)) for alignment in alignments for part in parts_of(alignment)]
+    parts.sort(key=lambda pair: (_natural(pair[0].utterance.name), pair[0].utterance.start))
     with workers(jobs) as executor:
-        written = ordered_map(executor, lambda part: _write_clip(part, folder / _CLIPS), parts)
+        written = ordered_map(executor, lambda pair: _write_clip(pair[0], folder / _CLIPS), parts)
         clips = list(progress.track(written, "Writing the report", len(parts)))
+    inside = (file.relative_to(folder) for file in files if file.is_relative_to(folder))
+    file_of = {file.with_suffix("").as_posix(): file.as_posix() for file in inside}
+    ranks = {index: rank for rank, index in enumerate(sorted(range(len(parts)), key=lambda i: _merit(*parts[i])))}
     rows = [
-        {
-            "name": part.utterance.label,
-            "speaker": part.utterance.speaker,
-            "text": part.utterance.text,
-            "confidence": round(float(part.confidence), 3),
-            "doubt": part.doubt,
-            "clip": f"{_CLIPS}/{clip}",
-        }
-        for part, clip in zip(parts, clips, strict=True)
+        _row(part) | {"rank": ranks[index], "file": file_of.get(part.utterance.name, ""), "clip": f"{_CLIPS}/{clip}"}
+        for index, ((part, _), clip) in enumerate(zip(parts, clips, strict=True))
     ]
-    data = {"rows": rows, "utterances": len(alignments), "doubtful": sum(bool(a.doubt) for a in alignments)}
-    write_page(folder / _PAGE, "Alignment report", "alignment.js", data, overwrite=overwrite)
+    data = _story(alignments, outcomes) | {
+        "rows": rows,
+        "model": model,
+        "unknown": list((unknown_words or {}).items()),
+        "suffixes": [suffix.lower() for suffix in (*audio.SUFFIXES, *PLAIN, *SUFFIXES.values())],
+    }
+    write_page(page, "Alignment report", _SCRIPTS, data, overwrite=overwrite)
     for stale in {path.name for path in (folder / _CLIPS).glob("clip-" + "[0-9a-f]" * 20 + ".js")} - set(clips):
         (folder / _CLIPS / stale).unlink()
-    return folder / _PAGE
+    return page
 
 
-def _parts(alignment: Alignment) -> Iterator[Alignment]:
-    """The alignment itself if it is short, or else stretches of it, each cut at a long pause."""
-    utterance, words, phones = alignment.utterance, alignment.words, alignment.phones
-    try:
-        end = audio.probe(utterance.audio).seconds if utterance.end is None else utterance.end
-    except InputError:
-        end = utterance.start  # Reading it will fail too, and the page will say why.
-    if end - utterance.start <= 1.5 * _PART_SECONDS:
-        yield alignment
-        return
-    # Marks of no length stand in where nothing is said for long, so that no stretch outgrows the page.
-    spans = [(utterance.start, utterance.start)]
-    for begin, finish in *((word.start, word.end) for word in words), (end, end):
-        idle = np.arange(spans[-1][1] + _PART_SECONDS / 2, begin, _PART_SECONDS / 2).tolist()
-        spans += [*zip(idle, idle, strict=True), (begin, finish)]
-    starts, ends = zip(*spans, strict=True)
-    cuts = [(ends[first - 1] + starts[first]) / 2 for first, _ in cut_at_pauses(starts, ends, _PART_SECONDS) if first]
-    for start, stop in pairwise([utterance.start, *(cut for cut in cuts if utterance.start < cut < end), end]):
-        own = _within(words, start, stop)
-        stretch = replace(utterance, start=start, end=stop, text=" ".join(word.label for word in own))
-        confidence = math.fsum(word.confidence for word in own) / len(own) if own else 0.0
-        yield Alignment(stretch, own, _within(phones, start, stop), confidence, alignment.doubt)
+def _natural(name: str) -> tuple[str, str]:
+    """Puts take2 before take10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name), name
 
 
-def _within(intervals: tuple[Interval, ...], start: float, end: float) -> tuple[Interval, ...]:
-    first, stop = (bisect_left(intervals, time, key=lambda interval: interval.start) for time in (start, end))
-    return intervals[first:stop]
+def _merit(part: Alignment, of_doubtful: bool) -> tuple[bool, bool, bool, float]:
+    """Least for the doubted parts of doubtful utterances, and greatest for silence that nothing is wrong with."""
+    doubted = bool(part.doubt or part.doubts)
+    return not (doubted and of_doubtful), not doubted, not (part.words or part.phones), part.confidence
+
+
+def _row(part: Alignment) -> dict[str, object]:
+    utterance = part.utterance
+    return {
+        "name": utterance.label,
+        "recording": utterance.name,
+        "audio": str(utterance.audio),
+        "speaker": utterance.speaker,
+        "text": utterance.text,
+        "kept": "corrected" if utterance.corrected else "times from elsewhere" if utterance.imported else "",
+        "confidence": round(float(part.confidence), 3) if part.words or part.phones else None,
+        "doubt": part.doubt,
+        "doubts": [[round(float(d.start), 3), round(float(d.end), 3), d.label] for d in part.doubts],
+    }
+
+
+def _story(alignments: Sequence[Alignment], outcomes: Sequence[Outcome] | None) -> dict[str, object]:
+    """The counts, and each input that has something to say."""
+
+    def listed(status: str) -> list[tuple[str, str]]:
+        found = [(o.name, o.reason) for o in outcomes or () if o.status == status and (o.reason or status != "done")]
+        counts = Counter(reason for _, reason in found)
+        return sorted(found, key=lambda entry: counts[entry[1]])  # One remark on a thousand files must hide no other.
+
+    return {
+        "utterances": len(alignments),
+        "corrected": sum(alignment.utterance.corrected for alignment in alignments),
+        "imported": sum(alignment.utterance.imported for alignment in alignments),
+        "doubtful": [(alignment.utterance.label, alignment.doubt) for alignment in alignments if alignment.doubt],
+        "failed": None if outcomes is None else listed("failed"),
+        "notes": listed("done"),
+    }
 
 
 def _write_clip(part: Alignment, folder: Path) -> str:

@@ -3,9 +3,8 @@
 import base64
 import io
 import json
-import re
+from collections.abc import Sequence
 from importlib.resources import files
-from pathlib import Path
 from string import Template
 
 import numpy as np
@@ -13,30 +12,24 @@ import soundfile
 
 from fewvox import outputs
 from fewvox.arrays import Floats
-from fewvox.files import PathLike, read_text
-
-_OUTLINE = re.compile(
-    r'<!doctype html>\n<html lang="en">\n.{,20000}<noscript>This page needs JavaScript\.</noscript>\n</main>\n'
-    r'<script type="application/json" id="data">[^<]*</script>\n.*</script>\n</body>\n</html>\n',
-    re.DOTALL,
-)
+from fewvox.files import PathLike
+from fewvox.formats.reports import page_origin, timestamp
 
 
-def write_page(path: PathLike, title: str, script: str, data: object, *, overwrite: bool = False) -> None:
-    """Write a page that `script` builds from `data`. Users' text travels only as JSON, and is set only as text."""
+def write_page(path: PathLike, title: str, scripts: Sequence[str], data: object, *, overwrite: bool = False) -> None:
+    """Write a page that `scripts` build from `data`. Users' text travels only as JSON, and is set only as text."""
 
     def asset(name: str) -> str:
         return (files("fewvox.report") / "assets" / name).read_text(encoding="utf-8")
 
     page = Template(asset("page.html")).substitute(
-        title=title, style=asset("page.css"), data=to_json(data), script=asset("page.js") + asset(script)
+        title=title,
+        written=timestamp(),
+        style=asset("page.css"),
+        data=to_json(data),
+        script="\n".join(map(asset, ["page.js", *scripts])),
     )
     outputs.write(path, page, overwrite=overwrite, origin=page_origin)
-
-
-def page_origin(path: Path) -> outputs.Origin:
-    """Judge a report that has no record by the outline of release 0.1.0's pages."""
-    return "unsure" if _OUTLINE.fullmatch(read_text(path)) else "user"
 
 
 def to_json(data: object) -> str:

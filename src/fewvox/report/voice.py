@@ -13,11 +13,12 @@ from fewvox.voice.training import VoiceTrainingResult
 
 def write_voice_report(training: VoiceTrainingResult, path: PathLike, *, overwrite: bool = False) -> Path:
     """Write one self-contained page at `path`. It plays the examples that `train_voice(examples=...)` kept."""
+    worst_first = sorted(training.pairs, key=lambda pair: -pair.after)
     data = {
         "method": training.model.method,
         "before": training.distortion_before,
         "after": training.distortion_after,
-        "pairs": [asdict(pair) for pair in sorted(training.pairs, key=lambda pair: -pair.after)],
+        "pairs": [asdict(pair) for pair in worst_first],
         "problems": [asdict(outcome) for outcome in training.outcomes if outcome.reason],
         "frameRate": FRAME_RATE,
         "examples": [
@@ -33,7 +34,7 @@ def write_voice_report(training: VoiceTrainingResult, path: PathLike, *, overwri
             for example in training.examples
         ],
     }
-    write_page(path, "Voice training report", "voice.js", data, overwrite=overwrite)
+    write_page(path, "Voice training report", ["voice.js"], data, overwrite=overwrite)
     return Path(path)
 
 

@@ -1,5 +1,6 @@
 """Training a voice from recordings."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +13,7 @@ from fewvox.arrays import Floats
 from fewvox.dsp.cepstrum import DECIBELS
 from fewvox.errors import InputError, LimitError
 from fewvox.files import PathLike
+from fewvox.formats.reports import mark_outdated, voice_report_path
 from fewvox.outcomes import Outcome, tally
 from fewvox.parallel import Jobs, workers
 from fewvox.regression import Prior, Strength
@@ -89,7 +91,7 @@ def train_voice(
     source, target: folders or files, paired by name; or arrays sampled at `rate`, paired by position or key.
     unpaired: the speakers said different things.
     prior, strength: your own prior and λ for a Bayesian method. docs/voice.md gives the shapes.
-    examples: how many recordings to convert for a report.
+    examples: how many recordings to convert for a report. The first is the one with the most distortion.
     overwrite: replace a file at `output` that is not a fewvox model.
     """
     if method not in VOICE_METHODS:
@@ -115,35 +117,43 @@ def train_voice(
             pairs, outcomes = read_pairs(sources, targets, executor)
             data = TrainingSet([s for s, _ in pairs], [t for _, t in pairs], paired=True)
         model, matches, held_out, strengths = fit_voice(data, method, settings, executor)
-        shown = _examples(data, model, examples, settings, executor)
+        before, after = (
+            DECIBELS * np.linalg.norm((cepstra - matches.targets)[:, :ORDER], axis=1)
+            for cepstra in (matches.sources, held_out)
+        )
+        means = (np.bincount(matches.utterances, each) / np.bincount(matches.utterances) for each in (before, after))
+        fits = tuple(
+            PairFit(p.source.recording.name, float(b), float(a)) for p, b, a in zip(matches.parts, *means, strict=True)
+        )
+        shown = _examples(data, model, fits, examples, settings, executor)
     if output is not None:
         outputs.deliver(output, partial(model.save, overwrite=overwrite))
-    before, after = (
-        DECIBELS * np.linalg.norm((cepstra - matches.targets)[:, :ORDER], axis=1)
-        for cepstra in (matches.sources, held_out)
-    )
-    sums = (np.bincount(matches.utterances, errors) / np.bincount(matches.utterances) for errors in (before, after))
-    fits = tuple(
-        PairFit(p.source.recording.name, float(b), float(a)) for p, b, a in zip(matches.parts, *sums, strict=True)
-    )
+        mark_outdated(voice_report_path(output))
     return VoiceTrainingResult(
         model, tuple(outcomes), float(before.mean()), float(after.mean()), strengths, fits, shown
     )
 
 
 def _examples(
-    data: TrainingSet, model: VoiceModel, count: int, settings: Settings, executor: Executor
+    data: TrainingSet, model: VoiceModel, fits: Sequence[PairFit], count: int, settings: Settings, executor: Executor
 ) -> tuple[VoiceExample, ...]:
-    """Convert the last few recordings, with a second model that lacks them: the first was fitted to them."""
+    """Convert recordings spaced evenly from the worst to the best, with a second model that was not fitted to them."""
     available = min(len(data.sources), len(data.targets))
     count = min(count, max(1, available // 3))
     if count < 1:
         return ()
+    worst_first = sorted(range(len(fits)), key=lambda index: -fits[index].after)
+    sources = [worst_first[round(rank)] for rank in np.linspace(0, len(fits) - 1, count)]
+    targets = sources if data.paired else range(len(data.targets))[-count:]
     if held_out := available > count:
-        rest = TrainingSet(data.sources[:-count], data.targets[:-count], data.paired)
+        rest = TrainingSet(
+            [speech for index, speech in enumerate(data.sources) if index not in sources],
+            [speech for index, speech in enumerate(data.targets) if index not in targets],
+            data.paired,
+        )
         model = fit_voice(rest, model.method, settings, executor)[0]
     examples = []
-    for source, target in zip(data.sources[-count:], data.targets[-count:], strict=True):
+    for source, target in ((data.sources[i], data.targets[j]) for i, j in zip(sources, targets, strict=True)):
         first, second = (u.recording.read(source.rate, _EXAMPLE_SECONDS) for u in (source, target))
         converted = model.convert(first, source.rate)
         examples.append(VoiceExample(source.recording.name, source.rate, first, converted, second, held_out))

@@ -16,6 +16,7 @@ from fewvox.files import PathLike
 from fewvox.formats.annotations.output import prepare_output, write_alignments
 from fewvox.formats.corpus import read_corpus
 from fewvox.formats.records import Alignment, Utterance, by_recording
+from fewvox.formats.reports import alignment_report_path, mark_outdated
 from fewvox.language.acoustic.clips import analyse_samples
 from fewvox.language.acoustic.model import DEFAULT, ModelLike, as_model
 from fewvox.language.alignment.intervals import time_items
@@ -69,6 +70,7 @@ def align(
     if output is not None:
         found = replace(found, files=(*found.files, *map(Path, files_of(sources))))
         found = prepare_output(found, output, format, encoding=encoding, overwrite=overwrite)
+        mark_outdated(alignment_report_path(output))
     prepared = by_recording(found.utterances)
     alignments, files, outcomes = [], [], {}
     with workspace(jobs) as (executor, folder):

@@ -29,6 +29,7 @@ function stop() {
   playing = null;
 }
 
+// Plays from `from` to `to` seconds. Without `to` it plays to the end, and the view turns when the cursor runs out of it.
 function play(timeline, buffer, from, to) {
   stop();
   speaker ??= new AudioContext();
@@ -38,13 +39,15 @@ function play(timeline, buffer, from, to) {
   const began = speaker.currentTime;
   source.connect(speaker.destination);
   source.onended = () => playing === current && stop();
-  source.start(0, Math.max(from, 0), to - from);
+  source.start(0, Math.max(from, 0), (to ?? buffer.duration) - from);
+  const view = timeline.parentElement;
+  let wasInView = true;
   (function follow() {
     if (playing !== current) return;
     cursor.style.left = percent((from + speaker.currentTime - began) / buffer.duration);
-    const view = timeline.parentElement;
-    const place = cursor.offsetLeft - view.getBoundingClientRect().width * 0.95;
-    if (place > view.scrollLeft) view.scrollLeft = cursor.offsetLeft - 20;
+    const place = cursor.offsetLeft - view.scrollLeft;
+    if (to === undefined && wasInView && place > view.clientWidth) view.scrollLeft = cursor.offsetLeft - 20;
+    else wasInView = place >= 0 && place <= view.clientWidth;
     requestAnimationFrame(follow);
   })();
 }
@@ -105,19 +108,23 @@ function spectrogram(buffer) {
   return canvas;
 }
 
-// A spectrogram that plays from where it is clicked, over a time axis that begins at `start`.
+// A spectrogram that plays from where it is clicked, over room for a time axis that begins at `start`.
 function timelineOf(buffer, start = 0) {
   const picture = spectrogram(buffer);
   const axis = element("div", { className: "axis", ariaHidden: "true" });
-  const step = buffer.duration < 2 ? 0.2 : 0.5;
-  for (let tick = Math.ceil(start / step); tick * step < start + buffer.duration; tick++) {
-    const mark = axis.appendChild(element("span", {}, `${(tick * step).toFixed(1)} s`));
-    mark.style.left = percent((tick * step - start) / buffer.duration);
-  }
-  const timeline = element("div", { className: "timeline" }, picture, axis);
-  picture.onclick = (event) =>
-    play(timeline, buffer, (event.offsetX / picture.clientWidth) * buffer.duration, buffer.duration);
+  const timeline = element("div", { className: "timeline", axis, start, seconds: buffer.duration }, picture, axis);
+  picture.onclick = (event) => play(timeline, buffer, (event.offsetX / picture.clientWidth) * buffer.duration);
   return timeline;
+}
+
+// Marks round times, as close together as their labels allow.
+function drawAxis({ axis, start, seconds }, pixelsASecond) {
+  const step = [0.05, 0.1, 0.2, 0.5, 1, 2].find((step) => step * pixelsASecond >= 80) ?? 5;
+  axis.replaceChildren();
+  for (let tick = Math.ceil(start / step); tick * step < start + seconds; tick++) {
+    const mark = axis.appendChild(element("span", {}, `${(tick * step).toFixed(step < 0.1 ? 2 : 1)} s`));
+    mark.style.left = percent((tick * step - start) / seconds);
+  }
 }
 
 // Makes `button` play the whole of a timeline, or stop it.
@@ -125,6 +132,6 @@ function bindPlay(button, timeline, buffer) {
   button.onclick = () => {
     if (playing?.cursor.parentElement === timeline) return stop();
     timeline.parentElement.scrollLeft = 0;
-    play(timeline, buffer, 0, buffer.duration);
+    play(timeline, buffer, 0);
   };
 }

@@ -28,11 +28,17 @@ async function exampleOf({ name, heldOut, tracks }) {
     : "This recording was trained on, so new speech will convert less well.";
   const heading = element("h2", { dir: "auto" }, name);
   const card = element("section", { className: "card" });
-  card.append(element("div", { className: "bar" }, heading, element("span", { className: "muted" }, note)));
+  const rank = data.pairs.findIndex((pair) => pair.name === name);
+  const count = data.pairs.length;
+  const place = rank === 0 ? "the worst" : rank === count - 1 ? "the best" : `number ${rank + 1}`;
+  const standing = `${data.pairs[rank].after.toFixed(2)} dB, ${place} of ${count}`;
+  const badge = element("span", { className: `badge end ${rank ? "high" : "low"}` }, standing);
+  card.append(element("div", { className: "bar" }, heading, element("span", { className: "muted" }, note), badge));
   const buffers = await Promise.all(tracks.map((track) => decode(track.sound)));
   const longest = Math.max(...buffers.map((buffer) => buffer.duration));
   tracks.forEach(({ role, pitch }, i) => {
     const timeline = timelineOf(buffers[i]);
+    drawAxis(timeline, 1100 / longest);
     timeline.style.width = percent(buffers[i].duration / longest);
     timeline.append(pitchOf(pitch, buffers[i], buffers[i].duration / longest));
     const button = element("button", { className: "play" }, `Play ${role.toLowerCase()}`);
