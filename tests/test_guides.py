@@ -110,3 +110,10 @@ def test_links_between_pages_lead_somewhere():
                     page.name,
                     anchor,
                 )
+
+
+@pytest.mark.parametrize(("page", "output"), [("measuring", "phones.csv"), ("reports", "aligned/report.html")])
+def test_the_pages_on_aligned_speech(follow, page, output):
+    shutil.copytree(SAMPLES / "test/john", "corpus")
+    follow(f"docs/{page}.md")
+    assert "map" in Path(output).read_text(encoding="utf-8")

@@ -25,6 +25,18 @@ def vowel(pitch_hz, rate=16000, seconds=0.6, formants_hz=FORMANTS[0]):
     return (0.05 * samples / samples.std()).astype(np.float32)
 
 
+def natural_vowel(pitch_hz, formants_hz, scale, rate, seconds=0.3):
+    """With a falling spectrum, and the higher formants of a plain tube. `scale` shortens the vocal tract."""
+    poles_hz = scale * np.array([*formants_hz, *range(3500, 24000, 1000)])
+    harmonics_hz = pitch_hz * np.arange(1, int(rate / 2 / pitch_hz))
+    poles = -50 + 1j * poles_hz[:, None]
+    gains = np.prod(abs(poles) ** 2 / ((1j * harmonics_hz - poles) * (1j * harmonics_hz - poles.conj())), axis=0)
+    # The formants that the list leaves out would lift the spectrum by this much.
+    gains *= np.exp(harmonics_hz**2 / (scale * 1000 * poles_hz[-1])) / harmonics_hz
+    samples = (gains @ np.exp(2j * np.pi * np.outer(harmonics_hz, np.arange(int(seconds * rate)) / rate))).real
+    return (0.05 * samples / samples.std()).astype(np.float32)
+
+
 def sentence(number, pitch_hz, scale, rate=16000):
     """Fourteen vowels and hisses. `number` picks them; the speaker sets the pitch, formants and timing."""
     sounds, timing = np.random.default_rng(number).integers(7, size=14), np.random.default_rng([number, pitch_hz])

@@ -16,6 +16,9 @@ from .language.alignment.aligner import AlignmentResult as AlignmentResult
 from .language.alignment.aligner import align as align
 from .language.alignment.aligner import align_audio as align_audio
 from .language.error_rates import ErrorRate as ErrorRate
+from .language.measurement.measure import MeasurementResult as MeasurementResult
+from .language.measurement.measure import measure as measure
+from .language.measurement.table import PhoneMeasurement as PhoneMeasurement
 from .language.recognition.batch import RecognitionResult as RecognitionResult
 from .language.recognition.batch import recognize as recognize
 from .language.recognition.endpoints import Endpoints as Endpoints

@@ -30,6 +30,7 @@ RECOGNIZE = "recognize in/call-home.ogg --words words.txt --language en-us"
 WRITERS = [
     *((f"{ALIGN} --format {suffix.lower()}", f"out/call-home.{suffix}") for suffix in ALIGNED),
     (f"{ALIGN} --report", "out/report.html"),
+    ("measure in --language en-us -o out", "out"),
     ("adapt in --language en-us -o out", "out"),
     ("train in --language en-us --leaves 20 -o out", "out"),
     (f"{RECOGNIZE} -o a.eaf", "a.eaf"),

@@ -45,7 +45,7 @@ def prepare_output(
     for name, own in by_recording(corpus.utterances).items():
         try:
             path = output_path(name, folder, format)
-            updated, target = _on_separate_tiers(own), None
+            updated, target = on_separate_tiers(own), None
             if any(path.with_suffix(suffix).exists() for suffix in ANNOTATED_SUFFIXES):
                 files = Files.read(updated, path, encoding)
                 updated, target = files.utterances(), files.target
@@ -88,7 +88,7 @@ def write_alignments(
     recording, (given, prepared) = alignments[0].utterance, read
     path = output_path(recording.name, folder, format)
     before = read_bytes(path) if path.is_file() else None
-    files = Files.read(_on_separate_tiers(given or [a.utterance for a in alignments]), path, encoding)
+    files = Files.read(on_separate_tiers(given or [a.utterance for a in alignments]), path, encoding)
     if prepared and files.utterances() != list(prepared):
         raise InputError(
             f"Its annotation was edited while it was being aligned, so {path} was left alone. Align again."
@@ -124,7 +124,7 @@ def _origin_of_export(alignments: Sequence[Alignment], path: Path) -> outputs.Or
     return "unsure" if times and exports.lie_at_words(times, alignments) else "user"
 
 
-def _on_separate_tiers(utterances: Iterable[Utterance]) -> list[Utterance]:
+def on_separate_tiers(utterances: Iterable[Utterance]) -> list[Utterance]:
     """One speaker's segments may overlap in a Kaldi folder, and then need further tiers."""
     ends, placed = dict[str, float](), []
     for utterance in sorted(utterances, key=lambda utterance: utterance.start):

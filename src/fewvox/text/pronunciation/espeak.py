@@ -170,6 +170,22 @@ def speak(texts: Sequence[str], language: str) -> list[Reading]:
     return [_reading(output, find_language(language)) for output in outputs]
 
 
+@lru_cache(maxsize=2**14)
+def vowel_stresses(word: str, language: str) -> tuple[int, ...]:
+    """The stress of each vowel of a word said alone: 1 primary, 2 secondary, 0 none."""
+    phones, stresses = list[str](), list[int]()
+    for name in (
+        _SWITCH.sub("_", " ".join(_WORKER.ask([find_language(language), word]) or ())).replace("_", " ").split()
+    ):
+        stress = 1 if "ˈ" in name else 2 if "ˌ" in name else 0
+        for phone in _phones(name):
+            phones.append(phone)
+            stresses.append(stress)
+            stress *= not is_vowel(phone)
+    renamed = _renamed(tuple(phones), find_language(language))
+    return tuple(stress for phone, stress in zip(renamed, stresses, strict=True) if is_vowel(phone))
+
+
 def _reading(output: str, language: str) -> Reading:
     plain = _SWITCH.sub("_", output) if "(" in output else output
     words = (tuple([phone for name in word.split("_") for phone in _phones(name)]) for word in plain.split())
