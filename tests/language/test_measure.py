@@ -9,6 +9,7 @@ from praatio import textgrid
 
 import fewvox
 from benchmarks.formants import differences
+from fewvox.language.measurement.acoustics import measure_formants, measure_prosody
 from tests.speech import SAMPLES
 from tests.vowels import natural_vowel
 
@@ -127,6 +128,21 @@ def test_what_has_no_phones_is_aligned_or_named_and_corrections_count(tmp_path, 
     assert [row.phone for row in both] == [*(row.phone for row in result.phones), "ɑː"]
 
 
+def test_phones_of_another_transcript_or_recording_are_not_measured_in_silence(tmp_path):
+    path = record(tmp_path / "mfa/a.wav", word="ah")
+    path.with_suffix(".lab").write_text("oh")
+    result = fewvox.measure(path)
+    assert (len(result.phones), result.outcomes[0].status) == (3, "doubtful")
+    assert "transcript differs" in result.phones[0].doubt
+    assert {row.word for row in fewvox.measure(path, language="en-us").phones} == {"oh"}
+
+    path.with_suffix(".TextGrid").unlink()
+    fewvox.align(path, tmp_path / "out", language="en-us")
+    soundfile.write(path, np.tile(spoken(), 2), RATE)
+    (outcome,) = fewvox.measure(tmp_path / "out").outcomes
+    assert (outcome.status, "not as long as it was" in outcome.reason) == ("failed", True)
+
+
 def test_another_aligners_folder_has_no_audio_and_may_drop_the_speakers_name(tmp_path, command):
     record(tmp_path / "mfa/a.wav", labels=["AA1", "EH0", "AE2"]).rename(tmp_path / "a.wav")
     write_grid(tmp_path / "corpus/a.TextGrid", {"Ana": [(0, 0.6, "word")]}, 0.9)
@@ -173,8 +189,6 @@ def test_bad_recordings_fail_by_name_and_no_input_is_replaced(tmp_path):
 
 
 def test_a_long_recording_gives_the_same_values_without_being_held_whole(tmp_path):
-    from fewvox.language.measurement.acoustics import measure_formants, measure_prosody
-
     soundfile.write(tmp_path / "a.wav", np.tile(spoken(), 400), RATE)
     phones = tuple(fewvox.Interval(0.9 * n + 0.3, 0.9 * n + 0.6, "ɛ") for n in range(400))
     utterance = fewvox.Utterance("a", tmp_path / "a.wav", "", "", phones=phones)
