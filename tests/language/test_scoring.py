@@ -72,3 +72,9 @@ def test_boundaries(tmp_path):
     assert (result.within_10_percent, result.within_20_percent, result.within_50_percent) == (40, 50, 60)
     assert result.mean_ms == pytest.approx(160 / 7)
     assert [outcome.status for outcome in result.outcomes] == ["done", "doubtful", "doubtful"]
+
+
+def test_turkish_capitals_are_no_errors(tmp_path):
+    for name, text in ("heard", "ılık" + " su" * 30), ("said", "Ilık" + " su" * 30):
+        (tmp_path / f"{name}.tsv").write_text(f"path\ttext\na\t{text}\n", "utf-8")
+    assert score(tmp_path / "heard.tsv", tmp_path / "said.tsv", language="tr").errors.percent == 0

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from fewvox.errors import InputError, LimitError
 from fewvox.text.pronunciation import lexicon
-from fewvox.text.pronunciation.lexicon import parse_lexicon, read_lexicon, write_lexicon
+from fewvox.text.pronunciation.lexicon import parse_lexicon, read_lexicon, render_lexicon
 from fewvox.text.pronunciation.words import Pronunciation, Word
 
 
@@ -93,7 +93,7 @@ def test_a_written_lexicon_reads_back(tmp_path_factory, entries):
     path = tmp_path_factory.getbasetemp() / "written.tsv"
     expected = {label: (Pronunciation(symbols, symbols, 0.0),) for label, symbols in entries.items()}
     words = [Word(label, variants, False) for label, variants in expected.items()]
-    write_lexicon(path, [*words, Word("zzz", (), False), Word("[noise]", (), True), *words])
+    path.write_text(render_lexicon([*words, Word("zzz", (), False), Word("[noise]", (), True), *words]), "utf-8")
     assert read_lexicon(path) == expected
     assert ";;; zzz\t\n" in path.read_text("utf-8")
 
@@ -122,3 +122,19 @@ def test_tables_that_would_be_misread_are_refused(text, message):
 def test_a_named_column_may_hold_counts_and_a_phrase_may_be_running_ipa():
     assert phones("word,ipa,weight\na,ə,2\na,eɪ,30") == {"a": ["eɪ", "ə"]}
     assert phones("new york\tnu jɔk\nnew\tnu\nyork\tjɔk")["new york"] == ["n u j ɔ k"]
+
+
+def test_no_written_cell_is_a_formula_and_each_is_read_back():
+    labels = ["+", "=de", "@", "'-a"]
+    text = render_lexicon(Word(label, parse_lexicon("w\ta")["w"], False) for label in labels)
+    assert all(line.startswith("'") for line in text.splitlines())
+    assert sorted(parse_lexicon(text)) == sorted(labels)
+
+
+def test_a_long_lexicon_is_read_as_a_short_one_is(caplog):
+    tail = "b\t0.5\tb a\nb(2)\t1.0\tb i\nc\t0.9\t0.1\t1.0\t1.0\tk ʰ a\nd  d a\ne\tˈ e|i\nf\t?!\nn y\tn j\n"
+    head = "".join(f"w{number}\ta b\n" for number in range(3000))
+    long, short = parse_lexicon(head + tail), parse_lexicon(head[:700].rpartition("w")[0] + tail)
+    assert {key: long[key] for key in short} == dict(short)
+    assert len(long) == 3004
+    assert "line 3006:" in caplog.text

@@ -16,11 +16,9 @@ from fewvox.errors import InputError
 from fewvox.files import PathLike, read_text
 from fewvox.formats.tables import read_table
 from fewvox.outcomes import Outcome
+from fewvox.text.tables import guarded, unguarded
 
 _BREAKS = re.compile(r"[\t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
-# A spreadsheet runs a cell that starts so, even after spaces or within quotes. Apostrophes that are already there
-# count too, so that taking one off always gives back the text.
-_FORMULA = re.compile(r"""'*[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20]""")
 _HEADER = "path\ttext\tconfidence"
 _ROW = re.compile(r"[^\t]+\t[^\t]*\t[01]\.\d{3}")
 _JSON_KEYS = ["path", "text", "confidence", "words", "tags", "alternatives"]
@@ -63,15 +61,14 @@ def results_origin(path: Path) -> outputs.Origin:
 
 def text_cell(text: str) -> str:
     """A cell of any table that we write: on one line, and after an apostrophe if a spreadsheet would run it."""
-    cell = _printable(text)
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+    return guarded(_printable(text))
 
 
 def read_results(path: PathLike, encoding: str = "utf-8", *, column: str = "text") -> list[Transcript]:
     rows, problems = read_table(Path(path), ("path", column), encoding)
     if problems:
         raise InputError(f"Cannot read {problems[0].name}. {problems[0].reason}")
-    return [Transcript(_cell_text(row["path"]), _cell_text(row[column])) for _, row in rows]
+    return [Transcript(unguarded(row["path"]), unguarded(row[column])) for _, row in rows]
 
 
 def match_paths(hypotheses: Sequence[str], references: Sequence[str]) -> list[int | None]:
@@ -107,10 +104,6 @@ def match_paths(hypotheses: Sequence[str], references: Sequence[str]) -> list[in
 def unmatched(names: Sequence[str], matches: Sequence[int | None]) -> list[Outcome]:
     used, reason = set(matches), "It was not scored, since no reference is its alone. Check its path, or remove it."
     return [Outcome(name, "failed", reason) for index, name in enumerate(names) if index not in used]
-
-
-def _cell_text(cell: str) -> str:
-    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 def _printable(cell: str) -> str:

@@ -16,6 +16,9 @@ from fewvox.text.limits import MAX_TABLE_LINE_CHARACTERS, check_limit, composed,
 _COMMENT = re.compile(r'"?(?:;;;|#+(?: |$)|//)')
 # What a spreadsheet makes of a cell that holds a quote. In a table without quoting, quotes are never doubled like this.
 _SPREADSHEET_QUOTED = re.compile(r'"(?=.*"".)((?:[^"]|"")*)"')
+# A spreadsheet runs a cell that starts so, even after spaces or within quotes. Apostrophes that are already there
+# count too, so that taking one off always gives back the text.
+_FORMULA = re.compile(r"""'*[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20]""")
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _MAX_CELL_LINES = 10
 # More bad lines than both of these suggest that the whole table is misunderstood.
@@ -53,6 +56,16 @@ def read_text_or_sheet(path: PathLike, max_bytes: int, encoding: str) -> str:
     from fewvox.text.spreadsheets import sheet_as_text
 
     return sheet_as_text(path, max_bytes)
+
+
+def guarded(cell: str) -> str:
+    """The cell, after an apostrophe if a spreadsheet would run it as a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def unguarded(cell: str) -> str:
+    """The reverse of `guarded`."""
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
 def lines_of(text: str) -> list[str]:

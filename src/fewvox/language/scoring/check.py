@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from fewvox import audio, files, outputs, progress
+from fewvox import audio, outputs, progress
 from fewvox.errors import InputError
 from fewvox.files import PathLike
 from fewvox.formats.corpus import read_corpus
@@ -17,7 +17,7 @@ from fewvox.language.sources import Sources, choose, files_of
 from fewvox.outcomes import Outcome, tally
 from fewvox.parallel import Jobs, ordered_map, workers
 from fewvox.text.pronunciation import Pronouncer, Word
-from fewvox.text.pronunciation import lexicon as lexicons
+from fewvox.text.pronunciation.lexicon import render_lexicon
 from fewvox.text.tokens import word_key
 
 if TYPE_CHECKING:
@@ -99,9 +99,7 @@ def check(
                 seconds += length
                 counts.update(word for word in words if not word.noise)
     if write_lexicon is not None and usable:
-        with outputs.replacing(write_lexicon, overwrite=overwrite) as draft, files.drafting(draft) as plain:
-            lexicons.write_lexicon(plain, counts)
-            draft.write_bytes(plain.read_bytes())
+        outputs.write(write_lexicon, render_lexicon(counts), overwrite=overwrite)
     known = {word: count for word, count in counts.items() if word.pronunciations}
     unknown = {word: count for word, count in counts.items() if pronouncer and not word.pronunciations}
     spellings = {word_key(word.label): word.label for word in reversed(unknown)}

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
@@ -18,7 +20,7 @@ from fewvox.language.sources import Sources, choose, files_of
 from fewvox.outcomes import Outcome, tally
 from fewvox.text.pronunciation import Pronouncer
 from fewvox.text.symbols import phone_key
-from fewvox.text.tokens import word_keys
+from fewvox.text.tokens import spelled_dotless, word_keys
 
 if TYPE_CHECKING:
     from fewvox.language.acoustic.model import ModelLike
@@ -56,13 +58,13 @@ def score(
             raise InputError(f"There is no file or folder at {path}. Check the path.")
     if hypothesis.is_dir() or hypothesis.suffix.lower() in ANNOTATED:
         return score_boundaries(hypothesis, reference, encoding=encoding)
-    pronouncer = choose(model, encoding, sources, required=False) if phones else None
+    pronouncer = choose(model, encoding, sources, required=False)
     if phones and not pronouncer:
         raise InputError(
             "`phones=True` needs the reference's pronunciations. Add `language=`, `lexicon=`, `rules=` or `ipa=True`."
         )
     references, problems = _references(reference, tier, encoding, [hypothesis, *files_of(sources)])
-    return _score_text(read_results(hypothesis), references, problems, pronouncer, seed)
+    return _score_text(read_results(hypothesis), references, problems, pronouncer, phones, seed)
 
 
 def _references(
@@ -83,7 +85,8 @@ def _score_text(
     hypotheses: Sequence[Transcript],
     references: Sequence[Transcript],
     problems: Sequence[Outcome],
-    pronouncer: Pronouncer | None,
+    pronouncer: Pronouncer,
+    phones: bool,
     seed: int,
 ) -> TextScore:
     paths = [hypothesis.path for hypothesis in hypotheses]
@@ -92,10 +95,12 @@ def _score_text(
         cause = f" {problems[0].name}: {problems[0].reason}" if problems and not references else ""
         raise InputError(f"No path in the hypothesis names a recording of the reference. Check the two.{cause}")
     pairs, outcomes = [], list(problems)
+    spellings = [word for transcript in chain(hypotheses, references) for word in transcript.text.split()]
+    keys = partial(word_keys, dotless=pronouncer.dotless or spelled_dotless(spellings))
     for reference, match in zip(references, matches, strict=True):
         heard = "" if match is None else hypotheses[match].text
-        if pronouncer is None:
-            pairs.append((word_keys(heard), word_keys(reference.text)))
+        if not phones:
+            pairs.append((keys(heard), keys(reference.text)))
         else:
             words = [word for word in pronouncer.transcribe(reference.text) if not word.noise]
             if unknown := [word.label for word in words if not word.pronunciations]:
@@ -108,5 +113,5 @@ def _score_text(
         outcomes.append(Outcome(reference.path, "doubtful" if reason else "done", reason))
     if not pairs:
         raise InputError(f"No sentence could be scored. {outcomes[-1].name}: {outcomes[-1].reason}")
-    unit = "word" if pronouncer is None else "phone"
+    unit = "phone" if phones else "word"
     return TextScore(unit, error_rate(pairs, seed=seed), (*outcomes, *unmatched(paths, matches)))

@@ -1,15 +1,17 @@
 """Reading and writing pronunciation lexicons."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, takewhile
-from typing import NamedTuple, TypeAlias
+from operator import itemgetter
+from typing import TypeAlias
 
 import regex
 
 from fewvox.errors import InputError
-from fewvox.files import PathLike, write_text
+from fewvox.files import PathLike
 from fewvox.text.limits import (
     MAX_LEXICON_BYTES,
     MAX_LEXICON_ENTRIES,
@@ -17,13 +19,24 @@ from fewvox.text.limits import (
     MAX_WORD_CHARACTERS,
     MAX_WORD_PHONES,
     check_limit,
+    composed,
 )
 from fewvox.text.pronunciation.alphabets import read_symbol
 from fewvox.text.pronunciation.columns import PHONES_HEADING, named_columns
 from fewvox.text.pronunciation.transcriptions import SymbolReader, split_variants, syllable_letters
 from fewvox.text.pronunciation.words import Pronunciation, Word, ranked
 from fewvox.text.symbols import is_ipa
-from fewvox.text.tables import Fault, Row, leave_out_lines, read_text_or_sheet, refuse_lines, split_rows
+from fewvox.text.tables import (
+    Fault,
+    Row,
+    guarded,
+    leave_out_lines,
+    lines_of,
+    read_text_or_sheet,
+    refuse_lines,
+    split_rows,
+    unguarded,
+)
 from fewvox.text.tokens import spelled_dotless, word_key
 
 # By word key. A word with no pronunciations is noise.
@@ -38,6 +51,13 @@ _NOISE_SYMBOLS = {"sil", "spn", "nsn", "SIL", "SPN", "NSN", "+NSN+", "+SPN+"}
 _NUMBER = regex.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
 _VARIANT_NUMBER = regex.compile(r"(?<=.)\(\d+\)$")
 _SILENCE_FIGURES = 3
+# Nearly every line of a large lexicon: a word, perhaps MFA's figures, and phones with no variants or comment.
+_PLAIN_LINE = re.compile(
+    r"([^\s,;#/'(\ufeff][^\s,;(\ufeff]{0,199})(?:\t([01]\.[0-9]+)(?:(?:\t[0-9]\.[0-9]+){3})?\t|\t| +)"
+    r"((?![-+.0-9 ])[^\t|,;~⁓/\[(#\ufeff]{1,400})"
+)
+# The layout is judged by this many lines.
+_HEAD_LINES = 2000
 # A symbol such as `iaŋ` may be meant as one unit. A longer one, or one that is the whole entry, is running IPA.
 _MAX_MIXED_LETTERS = 3
 _MIN_PROBABILITY = 1e-4
@@ -47,11 +67,30 @@ _REMEDY = (
 )
 
 
-class _Entry(NamedTuple):
-    line: int
-    word: str
-    probability: float
-    symbols: list[str]
+_Entry: TypeAlias = tuple[int, str, float, str]
+"""A line's number, its word, its probability and its symbols, which white space parts."""
+
+
+class _Entries(Mapping[str, tuple[Pronunciation, ...]]):
+    """A lexicon that holds a word with one plain pronunciation as its text, and reads that when it is asked for."""
+
+    def __init__(self, found: dict[str, str | tuple[Pronunciation, ...]], phones: dict[str, str]) -> None:
+        self._found, self._phones = found, phones
+
+    def __getitem__(self, key: str) -> tuple[Pronunciation, ...]:
+        if not isinstance(entry := self._found[key], str):
+            return entry
+        labels = tuple(entry.split())
+        return (Pronunciation(tuple(map(self._phones.__getitem__, labels)), labels, 0.0),)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._found
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._found)
+
+    def __len__(self) -> int:
+        return len(self._found)
 
 
 def read_lexicon(path: PathLike, encoding: str = "utf-8", *, dotless: bool = False) -> Lexicon:
@@ -64,28 +103,39 @@ def parse_lexicon(text: str, name: object = "The lexicon", *, dotless: bool = Fa
     dotless: the lower case of I is ı. This is also assumed if the words show it.
     """
     check_limit(text.count("\n"), MAX_LEXICON_ENTRIES, "lines", name)
-    rows, headings, too_wide = named_columns(split_rows(text, name), _HEADINGS, name)
-    faults, total = list(too_wide), len(rows) + len(too_wide)
+    plain, rest = _plain_entries(text, name)
+    rows, headings, too_wide = named_columns(split_rows(rest, name), _HEADINGS, name)
+    faults, total = list(too_wide), len(plain) + len(rows) + len(too_wide)
     if not total:
         raise InputError(f"{name} has no entries. Write a word and its phones on each line.")
-    entries = _entries(_with_plain_probabilities(rows, name) if headings else rows, faults)
+    entries = _entries(_with_plain_probabilities(rows, name) if headings else rows, faults) + plain
+    entries.sort(key=itemgetter(0))
     if not entries:
         refuse_lines(name, faults, _REMEDY)
-    if 2 * sum(entry.word.count(" ") > len(entry.symbols) == 1 for entry in entries) > len(entries):
+    words, texts = (list(map(itemgetter(column), entries)) for column in (1, 3))
+    if 2 * sum(word.count(" ") > 1 and len(own.split()) == 1 for _, word, _, own in entries) > len(entries):
         raise InputError(f"{name} seems to have phones before words. Swap them, or add the header 'ipa', 'word'.")
-    counts = Counter(chain.from_iterable(entry.symbols for entry in entries))
+    counts = Counter(chain.from_iterable(map(str.split, texts)))
     counts = Counter({symbol: n for symbol, n in counts.items() if symbol not in _NOISE_SYMBOLS})
     reader = SymbolReader(counts, name, headings[1] if headings else "")
     syllables = {symbol: letters for symbol in counts if (letters := syllable_letters(reader.alphabet(symbol)))}
-    unspaced = 2 * sum(len(e.symbols) == 1 and e.symbols[0] in syllables for e in entries) > len(entries)
-    dotless = dotless or spelled_dotless([entry.word for entry in entries])
-    found: dict[str, list[Pronunciation]] = {}
-    for line, word, probability, symbols in entries:
+    unspaced = 2 * sum(map(syllables.__contains__, texts)) > len(entries)
+    dotless = dotless or spelled_dotless(words)
+    keys = [" ".join(word_key(word, dotless=dotless).split()) for word in words]
+    repeated = {key for key, count in Counter(keys).items() if count > 1}
+    single_phones = reader.single_phones(counts.keys() - syllables.keys())
+    are_single_phones = frozenset(single_phones).issuperset
+    found: dict[str, str | tuple[Pronunciation, ...]] = {}
+    for key, (line, word, probability, own) in zip(keys, entries, strict=True):
+        symbols = own.split()
         try:
-            _check_entry(word, probability, symbols)
-            key = " ".join(word_key(word, dotless=dotless).split())
+            _check_entry(word, probability)
+            if key not in repeated and 0 < len(symbols) <= MAX_WORD_PHONES and are_single_phones(symbols):
+                found[key] = own
+                continue
+            _check_symbols(word, symbols)
             if len(symbols) == 1 and symbols[0] in _NOISE_SYMBOLS and not (unspaced and word[0].isalpha()):
-                found.setdefault(key, [])
+                found.setdefault(key, ())
                 continue
             if syllables:
                 longest_phone = -1 if unspaced else _MAX_MIXED_LETTERS - (len(symbols) == 1)
@@ -94,16 +144,36 @@ def parse_lexicon(text: str, name: object = "The lexicon", *, dotless: bool = Fa
             phones, labels = reader.read(symbols)
             if not 0 < len(phones) <= MAX_WORD_PHONES:
                 raise InputError(f"over the limit of {MAX_WORD_PHONES} phones" if phones else "no phones")
-            variants = found.setdefault(key, [])
+            variants = found.get(key, ())
+            assert isinstance(variants, tuple)
             if len(variants) >= MAX_VARIANTS:
-                variants[:] = {variant.phones: variant for variant in sorted(variants, key=_weight)}.values()
+                variants = tuple({variant.phones: variant for variant in sorted(variants, key=_weight)}.values())
                 if len(variants) >= MAX_VARIANTS and all(variant.phones != phones for variant in variants):
                     raise InputError(f"'{word}' is over the limit of {MAX_VARIANTS} pronunciations")
-            variants.append(Pronunciation(phones, labels, math.log(max(probability, _MIN_PROBABILITY))))
+            found[key] = (*variants, Pronunciation(phones, labels, math.log(max(probability, _MIN_PROBABILITY))))
         except InputError as error:
             faults.append((line, str(error)))
     leave_out_lines(name, faults, total, _REMEDY)
-    return {key: ranked(variants) for key, variants in found.items()}
+    found.update([(key, ranked(variants)) for key, variants in found.items() if not isinstance(variants, str)])
+    return _Entries(found, single_phones)
+
+
+def _plain_entries(text: str, name: object) -> tuple[list[_Entry], str]:
+    """The entries of a long lexicon that need no further thought, and its text with their lines left empty."""
+    if text.count("\n") <= _HEAD_LINES or '"' in text:  # A quoted cell may run over several lines.
+        return [], text
+    lines = lines_of(composed(text, name))
+    head = lines[:_HEAD_LINES]
+    is_plain = 3 * sum(bool(_PLAIN_LINE.fullmatch(line)) for line in head) > 2 * _HEAD_LINES
+    if not is_plain or named_columns(split_rows("\n".join(head), name), _HEADINGS, name).headings:
+        return [], text
+    entries = []
+    for index in range(_HEAD_LINES, len(lines)):
+        if match := _PLAIN_LINE.fullmatch(lines[index]):
+            word, probability, symbols = match.groups()
+            entries.append((index + 1, word, float(probability) if probability else 1.0, symbols.strip()))
+            lines[index] = ""
+    return entries, "\n".join(lines)
 
 
 def _weight(variant: Pronunciation) -> float:
@@ -146,9 +216,9 @@ def _entries(rows: list[Row], faults: list[Fault]) -> list[_Entry]:
                 figures = fields[1 : 1 + _SILENCE_FIGURES]
                 has_figures = len(fields) > 1 + _SILENCE_FIGURES and all(map(_NUMBER.fullmatch, figures))
                 fields = fields[1 + _SILENCE_FIGURES * has_figures :]
-        word = _VARIANT_NUMBER.sub("", word) if word[-1:] == ")" else word
+        word = unguarded(_VARIANT_NUMBER.sub("", word) if word[-1:] == ")" else word)
         try:
-            entries += [_Entry(line, word, probability, symbols) for symbols in split_variants(" ".join(fields), word)]
+            entries += [(line, word, probability, " ".join(own)) for own in split_variants(" ".join(fields), word)]
         except InputError as error:
             faults.append((line, str(error)))
     return entries
@@ -164,13 +234,16 @@ def _stray_column(cells: list[str]) -> int | None:
     return columns[1] if any(several) else None
 
 
-def _check_entry(word: str, probability: float, symbols: list[str]) -> None:
+def _check_entry(word: str, probability: float) -> None:
     if not word:
         raise InputError("no word")
     if len(word) > MAX_WORD_CHARACTERS:
         raise InputError(f"the word is over the limit of {MAX_WORD_CHARACTERS} characters")
     if not 0 <= probability < math.inf:
         raise InputError("the probability is negative or infinite")
+
+
+def _check_symbols(word: str, symbols: list[str]) -> None:
     if len(symbols) > 1 and not _NOISE_SYMBOLS.isdisjoint(symbols):
         raise InputError("'sil' and 'spn' can only stand alone")
     spaced = len(symbols) > 2 and len(symbols[-1]) > _MAX_MIXED_LETTERS and " " not in word
@@ -178,19 +251,19 @@ def _check_entry(word: str, probability: float, symbols: list[str]) -> None:
         raise InputError("a word, such as a gloss, follows the phones")
 
 
-def write_lexicon(path: PathLike, words: Iterable[Word]) -> None:
-    """Write each distinct word's pronunciations as a table that `read_lexicon` reads.
+def render_lexicon(words: Iterable[Word]) -> str:
+    """Each distinct word's pronunciations as a table that `read_lexicon` reads.
 
     Unknown words come first, as comments to fill in. The user's symbols are kept if all of them are IPA.
     """
     distinct = {word_key(word.label): word for word in reversed(list(words)) if not word.noise}
     variants = [(word.label, v) for _, word in sorted(distinct.items()) for v in word.pronunciations]
     pairs = {pair for _, v in variants for pair in zip(v.labels, v.phones, strict=True)}
-    own = all(is_ipa(label) and read_symbol(label, str) == phone for label, phone in pairs)
-    lines = [f";;; {word.label}\t" for _, word in sorted(distinct.items()) if not word.pronunciations]
+    own = all(is_ipa(label) and guarded(label) == label and read_symbol(label, str) == phone for label, phone in pairs)
+    lines = [f";;; {guarded(word.label)}\t" for _, word in sorted(distinct.items()) if not word.pronunciations]
     if lines:
         lines.insert(0, ";;; These words have no pronunciation. Add their phones, and remove the semicolons.")
     for label, variant in variants:
         phones = " ".join(variant.labels if own else variant.phones)
-        lines.append(f"{label}\t{math.exp(variant.log_probability):.4f}\t{phones}")
-    write_text(path, "".join(line + "\n" for line in lines))
+        lines.append(f"{guarded(label)}\t{math.exp(variant.log_probability):.4f}\t{phones}")
+    return "".join(line + "\n" for line in lines)

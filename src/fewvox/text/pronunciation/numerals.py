@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain, islice, product
+from itertools import chain, islice, pairwise, product
 from string import Formatter
 
 import regex
@@ -92,6 +92,9 @@ _MONEY = regex.compile(
 )
 _SUFFIXED = regex.compile(r"([0-9]+)[-:'’]?(\p{L}{1,5})")
 _RANGE = regex.compile(r"([0-9]{1,4})-([0-9]{1,4})")
+_MONTH = regex.compile(
+    r"(?i)(?:jan|febr?)(?:uary)?|march|april|may|june|july|aug(?:ust)?|(?:sept|oct|nov|dec)(?:[eo]m?ber)?"
+)
 _DOTTED = regex.compile(r"(?<![\w.,])([0-9]{1,3})\.(?![0-9])")
 # Endings that mark an ordinal without being its last letters.
 _ORDINAL_MARKS = {"º": "", "ª": "a", "ème": "e", "eme": "e", "ère": "e"}
@@ -99,7 +102,8 @@ _IS_SIGN = regex.compile(CURRENCY_SIGN).fullmatch
 
 
 def _base(language: str) -> str:
-    return language.partition("-")[0]
+    base = language.partition("-")[0]
+    return {"zh": "cmn", "no": "nb"}.get(base, base)
 
 
 def in_spoken_order(labels: list[str], language: str) -> list[str]:
@@ -119,8 +123,10 @@ def possible_ordinals(text: str, labels: Sequence[str], language: str) -> set[st
         return dotted
     if _base(language) not in _PLAIN_ORDINALS or len(labels) < 2:
         return set()
-    numbers = (label for label in labels if label.isdecimal() and len(label) <= 4)
-    return {n for n in numbers if 0 < int(n) <= 31 or (len(n) == 4 and _base(language) not in ("en", "sv"))}
+    numbers = {label for label in labels if label.isdecimal() and len(label) <= 4 and label[0] != "0"}
+    if _base(language) == "en":
+        numbers &= {label for pair in pairwise(labels) if any(map(_MONTH.fullmatch, pair)) for label in pair}
+    return {n for n in numbers if int(n) <= 31 or (len(n) == 4 and _base(language) not in ("en", "sv"))}
 
 
 def ordinal_readings(label: str, language: str) -> list[Reading]:

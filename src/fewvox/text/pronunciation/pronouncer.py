@@ -96,7 +96,7 @@ class Pronouncer:
         if not self:
             return remembered
         return Pronouncer(
-            {**remembered.lexicon, **self.lexicon},
+            {**remembered.lexicon, **self.lexicon} if remembered.lexicon else self.lexicon,
             self.rules or (None if self.ipa or self.language else remembered.rules),
             self.ipa or (remembered.ipa and not self.language),
             self.language or remembered.language,
@@ -136,7 +136,7 @@ class Pronouncer:
             labels = numerals.in_spoken_order(labels, self._voice)
         if not self._phrase_openings:
             return labels
-        keys, joined, start = [word_key(label, dotless=self._dotless) for label in labels], [], 0
+        keys, joined, start = [word_key(label, dotless=self.dotless) for label in labels], [], 0
         while start < len(labels):
             phrase, length = keys[start], 1
             for end in range(start + 1, len(labels)):
@@ -161,7 +161,7 @@ class Pronouncer:
             raise InputError(
                 f"{reason}, as in '{label[:20]}'. Give a `lexicon=`, which also splits the text into words."
             )
-        if self._voice not in ("cmn", "yue"):
+        if self._voice not in ("zh", "cmn", "yue"):
             return words
         is_word = partial(is_one_word, language=self._voice)
         return [part for w in words for part in ([w] if self._key(w) in self.lexicon else split_han(w, is_word))]
@@ -180,7 +180,8 @@ class Pronouncer:
         return frozenset(key[:at] for key in self.lexicon if " " in key for at in range(len(key)) if key[at] == " ")
 
     @cached_property
-    def _dotless(self) -> bool:
+    def dotless(self) -> bool:
+        """Whether the lower case of I is ı."""
         return has_dotless_i(self.language) or self._lexicon_is_dotless
 
     @cached_property
@@ -190,7 +191,7 @@ class Pronouncer:
 
     def _key(self, label: str) -> str:
         """The key under which to look a word up in the lexicon, given how its language writes capitals."""
-        key = word_key(label, dotless=self._dotless)
+        key = word_key(label, dotless=self.dotless)
         if key in self.lexicon:
             return key
         if "SS" in label:
@@ -198,7 +199,7 @@ class Pronouncer:
         # In Turkish capitals I is always ı. But a name such as Instagram keeps its i, and so does a lexicon that a
         # model remembers from before its language was given.
         certain = label.isupper() and self._lexicon_is_dotless
-        return word_key(label) if self._dotless and not certain and word_key(label) in self.lexicon else key
+        return word_key(label) if self.dotless and not certain and word_key(label) in self.lexicon else key
 
     @cached_property
     def _lexicon_is_dotless(self) -> bool:
@@ -255,7 +256,8 @@ class Pronouncer:
     def _listed(self, label: str) -> tuple[Pronunciation, ...]:
         """What the lexicon has for the word as written, for its parts, or for it without a transcriber's marks."""
         key = self._key(label)
-        found = self.lexicon.get(key) or self._compound(key)
+        if not (found := self.lexicon.get(key, ())) and (compounds := self._compound(key)):
+            found = ranked([*compounds, *self._stuttered(label)])[:MAX_VARIANTS]
         return found or (self.lexicon.get(without_marks(key), ()) if self.lexicon else ())
 
     def _stuttered(self, label: str) -> tuple[Pronunciation, ...]:

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 
 import regex
@@ -88,6 +89,15 @@ class SymbolReader:
         if self.alphabet is from_xsampa and text.isascii():
             return split_xsampa(text, self._affricates)
         return split_ipa(text, self._affricates) if self.alphabet in (str, from_xsampa) else (text,)
+
+    def single_phones(self, symbols: Iterable[str]) -> dict[str, str]:
+        """The phone of each of these symbols that is one by itself."""
+        phones = {}
+        for symbol in symbols:
+            with suppress(InputError):
+                if phone := self._phone(symbol):
+                    phones[symbol] = phone
+        return phones
 
     def is_mark(self, symbol: str) -> bool:
         return is_mark(self.alphabet(symbol))
