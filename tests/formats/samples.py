@@ -1,5 +1,8 @@
 """Small corpora and annotation files for the tests."""
 
+import io
+import zipfile
+
 import numpy as np
 import soundfile
 
@@ -100,3 +103,48 @@ def edit(path, old, new, count=1):
     text = path.read_text("utf-8")
     assert old in text
     path.write_text(text.replace(old, new, count), "utf-8")
+
+
+SRT = """1
+00:00:00,500 --> 00:00:01,500
+{\\an8}<i>Bon día,</i>
+<laugh> <font color="red">si</font>.
+
+2
+00:00:02,000 --> 00:00:03,250 X1:1 X2:2
+- ANA: No.
+- BO: 1984
+"""
+VTT = """WEBVTT - a title
+
+NOTE not
+spoken
+
+STYLE
+::cue { color: red }
+
+first
+00:00.500 --> 00:01.500 align:start
+<v.loud Ana Lu>Tom &amp; <b>Jo</b></v>
+
+00:00:02.000 --> 00:00:03.250
+<v Bo><ruby>漢字<rt>かんじ</rt></ruby> <00:00:03.000>si
+"""
+# A title, a word in two runs, a tracked change, hidden text, a line break and a table.
+DOCUMENT = """<w:document xmlns:w="w"><w:body>
+<w:p><w:pPr><w:pStyle w:val="Titel"/></w:pPr><w:r><w:t>A title</w:t></w:r></w:p>
+<w:p><w:pPr><w:tabs><w:tab/></w:tabs></w:pPr><w:r><w:t>ANA:</w:t><w:tab/><w:t>Bon d</w:t></w:r>
+<w:del><w:r><w:delText>x</w:delText></w:r></w:del><w:ins><w:r><w:t>ía</w:t></w:r></w:ins>
+<w:r><w:rPr><w:vanish/></w:rPr><w:t>hidden</w:t></w:r><w:r><w:br/><w:t>si</w:t></w:r></w:p>
+<w:tbl><w:tr><w:tc><w:p><w:r><w:t>BO</w:t></w:r></w:p></w:tc><w:tc><w:p><w:r><w:t>no</w:t></w:r></w:p></w:tc></w:tr></w:tbl>
+</w:body></w:document>"""
+
+
+def docx(document=DOCUMENT):
+    link = '<Relationship Type="relationships/officeDocument" Target="word/document.xml"/>'
+    style = '<w:style w:styleId="Titel"><w:name w:val="Title"/></w:style>'
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as package:
+        package.writestr("_rels/.rels", f"<Relationships>{link}</Relationships>")
+        package.writestr("word/styles.xml", f'<w:styles xmlns:w="w">{style}</w:styles>')
+        package.writestr("word/document.xml", document)
+    return data.getvalue()

@@ -97,11 +97,15 @@ def _read_listed(path: Path, encoding: str, *, need_text: bool) -> Corpus | None
 def _companions(path: Path) -> list[Path]:
     """The files that go with `path`, without those that would be preferred to it."""
     suffix = path.suffix.lower()
+    if suffix in audio.SUFFIXES:
+        rivals: tuple[str, ...] = tuple(audio.SUFFIXES)
+    else:
+        rivals = folders.PLAIN + folders.DOCUMENTS + (() if suffix in folders.PLAIN else folders.READ_BACK)
     others = (other for other in path.parent.iterdir() if other.suffix.lower() != ".json" or other.stem == path.stem)
+    if suffix in folders.DOCUMENTS:  # Grouping would drop it in favour of a rival.
+        others = (other for other in others if other == path or other.suffix.lower() not in rivals)
     for group in folders.group_by_stem(sorted(others)):
         if path in group:
-            rivals = audio.SUFFIXES if suffix in audio.SUFFIXES else folders.PLAIN
-            rivals += folders.READ_BACK if suffix in folders.READ_BACK else ()
             return [other for other in group if other == path or other.suffix.lower() not in rivals]
     raise InputError(f"{path} is not a corpus. Give a folder, a Common Voice .tsv, or a recording or its transcript.")
 
@@ -124,4 +128,5 @@ def _find_unlisted(path: Path, tiers: Sequence[str], encoding: str) -> Corpus:
             with suppress(InputError):  # Recognition needs no annotation, so it takes the recording whole.
                 found = list(folders.read_recording(groups[sound], path, tiers, encoding, sound).utterances)
         utterances += found
-    return Corpus(tuple(utterances), (), tuple(file for group in groups.values() for file in group))
+    inputs = (file for group in groups.values() for file in group if file.suffix.lower() not in folders.DOCUMENTS)
+    return Corpus(tuple(utterances), (), tuple(inputs))

@@ -25,6 +25,16 @@ class Interval:
 
 
 @dataclass(frozen=True, slots=True)
+class Line:
+    """A line of a typed transcript, or a subtitle cue, which has an `end` and keeps the breaks within it."""
+
+    text: str
+    speaker: str = ""
+    start: float | None = None
+    end: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Utterance:
     """One speaker's stretch of one recording. The utterances of a recording share its `name`."""
 
@@ -58,6 +68,8 @@ class Utterance:
     """Whether `text` has changed since then, so that some of the kept words must be replaced."""
     note: str = ""
     """What the user must be told about the kept words."""
+    lines: tuple[Line, ...] = ()
+    """`text` as it was typed, if it is from plain text, subtitles or a Word document."""
 
     @property
     def kept(self) -> bool:

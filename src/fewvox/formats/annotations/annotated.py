@@ -133,7 +133,7 @@ class Files:
 
     def _transcript_of(self, utterance: Utterance) -> str:
         """The tier that has an utterance's text, if any. Segments from a table get one, to be edited in."""
-        if not utterance.annotation:
+        if not utterance.transcript_tier:
             return utterance.tier if utterance.start or utterance.end else ""
         return "" if utterance.transcript_tier in tier_names(utterance.tier) else utterance.transcript_tier
 

@@ -3,20 +3,33 @@
 import html
 import re
 import unicodedata
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, groupby
 from pathlib import Path
 
+import regex
+
 from fewvox.files import read_bytes
-from fewvox.formats.records import Alignment, Interval, Utterance
-from fewvox.text.tokens import is_noise, word_keys
+from fewvox.formats.records import Alignment, Interval, Line, Utterance
+from fewvox.text.limits import composed
+from fewvox.text.tokens import CURRENCY_SIGN, is_noise, split_words, word_keys
 
 # Common subtitling practice: two lines of 42 characters, shown for at most 7 seconds.
 _LINE_CHARACTERS = 42
 _CUE_SECONDS = 7.0
 _CUE_PAUSE_SECONDS = 0.7
 _SENTENCE_ENDS = tuple(".?!…。？！።؟।")
+# Titles and other abbreviations that seldom end a sentence. Initials and words with no vowel are known by their form.
+_ABBREVIATION = regex.compile(
+    r"(?:^|[\s(“\"‘«.-])(?:(?!I)\p{L}|(?<=\. ?)I|(?![HM][hm]+\.|Shh)[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,3}"
+    r"|(?i:prof|rev|hon|gen|col|capt|lieut|gov|messrs|mme|mlle|ste|sra|srta|dra|dña|ud|dott|avv|mevr|vs|cf|approx|ca"
+    r"|bzw|vgl|ggf|ул|проф|тов))\. ?$"
+)
+_SIGN_BEFORE = regex.compile(rf"(?:\b[A-Z]{{1,2}})?(?:{CURRENCY_SIGN}) ?$")
+_MAX_SKIPPED_CHARACTERS = 2000
 
 _CUE = r"(\d\d+):(\d\d):(\d\d){0}(\d{{3}}) --> (\d\d+):(\d\d):(\d\d){0}(\d{{3}})\n([^\n]+(?:\n[^\n]+)?)\n\n"
 _ENTRIES = {
@@ -119,14 +132,30 @@ def _all_cues(alignments: Sequence[Alignment]) -> list[tuple[Interval, str]]:
 
 
 def _cues(alignment: Alignment) -> Iterator[Interval]:
-    """Runs of words that fit on the screen, broken at pauses and at the ends of sentences."""
+    """The user's own cues, or else runs of words that fit on the screen, of which none runs on past the user's line."""
+    lines = alignment.utterance.lines
+    if " ".join(line.text for line in lines).split() != alignment.utterance.text.split():  # It was edited in a tier.
+        lines = (Line(" ".join(alignment.utterance.text.split())),)
+    texts = [composed(line.text) for line in lines]
+    ends = list(accumulate(len(text) + 1 for text in texts))
+    placed = _punctuated(alignment.words, "\n".join(texts))
+    for index, own in groupby(placed, lambda pair: bisect_right(ends, pair[0])):
+        words = [word for _, word in own]
+        if lines[index].end is None:
+            yield from _fitted(words)
+        else:
+            yield Interval(words[0].start, words[-1].end, "".join(word.label for word in words).strip())
+
+
+def _fitted(words: Sequence[Interval]) -> Iterator[Interval]:
+    """Cues of these words, which carry their punctuation. They break at pauses and at the ends of sentences."""
     lines, start, end = [""], 0.0, 0.0
-    for word, written in zip(alignment.words, _punctuated(alignment), strict=True):
-        fits = len(lines[-1] + written.rstrip()) <= _LINE_CHARACTERS
+    for word in _with_titles_joined(words):
+        fits = len(lines[-1] + word.label.rstrip()) <= _LINE_CHARACTERS
         if lines[0] and (
             word.start - end > _CUE_PAUSE_SECONDS
             or word.end - start > _CUE_SECONDS
-            or lines[-1].rstrip(" \"'”’»)").endswith(_SENTENCE_ENDS)
+            or _ends_sentence(lines[-1], word.label)
             or (len(lines) == 2 and not fits)
         ):
             yield Interval(start, end, "\n".join(line.strip() for line in lines))
@@ -135,37 +164,82 @@ def _cues(alignment: Alignment) -> Iterator[Interval]:
             start = word.start
         elif not fits:
             lines.append("")
-        lines[-1] += written
+        lines[-1] += word.label
         end = word.end
     if lines[0]:
         yield Interval(start, end, "\n".join(line.strip() for line in lines))
 
 
-def _punctuated(alignment: Alignment) -> list[str]:
-    """Each word with the punctuation and space that the transcript has around it."""
-    text = " ".join(alignment.utterance.text.split())
+def _with_titles_joined(words: Sequence[Interval]) -> list[Interval]:
+    """The words, with `Mr. A. B. Cook` as one, so that no line or cue ends within it. So is `$5`."""
+    joined: list[Interval] = []
+    for word in words:
+        last = joined[-1] if joined else None
+        leans = last and _ABBREVIATION.search(last.label) and word.start - last.end <= _CUE_PAUSE_SECONDS
+        if last and ((leans and len(last.label + word.label) <= _LINE_CHARACTERS) or not word.label):
+            joined[-1] = Interval(last.start, word.end, last.label + word.label)
+        else:
+            joined.append(word)
+    return joined
+
+
+def _ends_sentence(text: str, following: str) -> bool:
+    """A full stop does not if no space or no capital follows it, or if it makes an ordinal as in `3. Mai`."""
+    bare = text.rstrip(" \"'”’»)")
+    if bare.endswith(".") and not bare.endswith(".."):
+        in_lower_case = not any(map(str.isupper, text))
+        runs_on = text.endswith(".") or following[0].isdigit() or (following[0].islower() and not in_lower_case)
+        return not (runs_on or _ABBREVIATION.search(text) or regex.search(r"(?:^|\s)[0-9]{1,2}\. ?$", text))
+    return bare.endswith(_SENTENCE_ENDS)
+
+
+def _punctuated(words: Sequence[Interval], text: str) -> list[tuple[int, Interval]]:
+    """Each word's place in the text, and the word with the punctuation and space that the text has around it."""
+    flat = regex.sub(r"\s", " ", text)
     written: list[str] = []
-    at, joined = 0, True
-    for word in alignment.words:
+    places: list[int] = []
+    at, joined, last, signs = 0, True, 0, list[str]()
+    for word in words:
         label = " ".join(word.label.split())
-        # Text that was never spoken has no interval, so the next word may lie far ahead.
-        found = text.find(label, at, at + 2000)
+        if label in signs:  # The sign of $5 is said after its number, and is written already.
+            signs.remove(label)
+            written.append("")
+            places.append(places[-1])
+            continue
+        found = _find(label, flat, at)
         between = text[at:found] if found >= 0 else " "
+        sign = _SIGN_BEFORE.search(between) if label[:1].isdigit() else None
+        between, signs = (between[: sign.start()], split_words(sign[0])) if sign else (between, signs)
         if any(character.isalnum() for character in between):
             between = _leading_marks(between) + " "
-        before, space, after = between.rpartition(" ") if " " in between else (between, "", "")
+        # What follows a line break, such as a dialogue dash, belongs to the next word.
+        gap = "\n" if "\n" in between else " "
+        before, space, after = between.rpartition(gap) if gap in between else (between, "", "")
         if written:
-            written[-1] += before + space + ("" if joined or space else " ")
-        written.append((after if written else between.lstrip()) + label)
-        at, joined = (found + len(label), True) if found >= 0 else (at, False)
+            written[last] += before + space + ("" if joined or space else " ")
+        written.append((after if written else between.lstrip()) + (sign[0] if sign else "") + label)
+        places.append(found if found >= 0 else max(at - 1, 0))
+        at, joined, last = found + len(label) if found >= 0 else at, found >= 0, len(written) - 1
     if written:
         rest = text[at:]
-        written[-1] += _leading_marks(rest) if any(character.isalnum() for character in rest) else rest
-    return written
+        written[last] += _leading_marks(rest) if any(character.isalnum() for character in rest) else rest
+    return [(place, replace(word, label=label)) for place, word, label in zip(places, words, written, strict=True)]
+
+
+def _find(label: str, text: str, start: int) -> int:
+    """Where a word next stands, outside any remark and rather not inside another word; or -1."""
+    # Text that was never spoken has no interval, so the word may lie far ahead.
+    first = at = text.find(label, start, start + _MAX_SKIPPED_CHARACTERS)
+    while at > start and any(character.isalnum() or character == "(" for character in text[start:at]):
+        in_remark = text.count("((", start, at) > text.count("))", start, at)
+        if not in_remark and not text[at - 1].isalnum() and not text[at + len(label) : at + len(label) + 1].isalnum():
+            break
+        at = text.find(label, at + 1, start + _MAX_SKIPPED_CHARACTERS)
+    return first if at < 0 else at
 
 
 def _leading_marks(text: str) -> str:
-    first = text.partition(" ")[0]
+    first = regex.split(r"\s", text, maxsplit=1)[0]
     return "" if any(character.isalnum() for character in first) else first
 
 

@@ -61,7 +61,7 @@ def utterances_in(annotation: Annotation, recording: Utterance, wanted: Sequence
         name = "" if plain else tier.name if tier.name and tier.name in aligned else _free_name(tier.name or "1", names)
         if name not in aligned:
             names.update(tier_names(name))
-        speaker = _speaker(recording, tier.speaker or tier.name)
+        speaker = speaker_name(recording, tier.speaker or tier.name)
         utterances += lines_of(tier, replace(recording, speaker=speaker, tier=name, transcript_tier=keys[id(tier)]))
     if not wanted:
         used = {utterance.tier for utterance in utterances}
@@ -179,13 +179,13 @@ def _from_words(name: str, stretch: Stretch, recording: Utterance) -> list[Utter
         if not turns or word.start - turns[-1][-1].end >= _TURN_PAUSE_SECONDS:
             turns.append([])
         turns[-1].append(word)
-    like = replace(recording, tier=name, speaker=_speaker(recording, name))
+    like = replace(recording, tier=name, speaker=speaker_name(recording, name))
     return [
         replace(like, text=" ".join(w.label for w in turn), start=turn[0].start, end=turn[-1].end) for turn in turns
     ]
 
 
-def _speaker(recording: Utterance, name: str) -> str:
+def speaker_name(recording: Utterance, name: str) -> str:
     return "/".join(filter(None, [recording.name.rpartition("/")[0], name])) or recording.speaker
 
 

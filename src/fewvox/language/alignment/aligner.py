@@ -20,6 +20,7 @@ from fewvox.formats.reports import alignment_report_path, mark_outdated
 from fewvox.language.acoustic.clips import analyse_samples
 from fewvox.language.acoustic.model import DEFAULT, ModelLike, as_model
 from fewvox.language.alignment.intervals import time_items
+from fewvox.language.alignment.turns import divide_turns
 from fewvox.language.screening.corpus import screen_clips, screen_corpus
 from fewvox.language.screening.verdicts import ScreenedUtterance
 from fewvox.language.sources import Sources, choose, files_of
@@ -66,6 +67,7 @@ def align(
     loaded = as_model(model, encoder)
     pronouncer = choose(loaded, encoding, sources)
     found = read_corpus(corpus, tier=tier, encoding=encoding, ignore=files_of(sources))
+    found = divide_turns(found, loaded, pronouncer, adapt=adapt, encoding=encoding, jobs=jobs)
     given = by_recording(found.utterances)
     if output is not None:
         found = replace(found, files=(*found.files, *map(Path, files_of(sources))))
