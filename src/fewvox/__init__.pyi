@@ -22,6 +22,7 @@ from .language.measurement.table import PhoneMeasurement as PhoneMeasurement
 from .language.recognition.batch import RecognitionResult as RecognitionResult
 from .language.recognition.batch import recognize as recognize
 from .language.recognition.endpoints import Endpoints as Endpoints
+from .language.recognition.enrolment import enrol as enrol
 from .language.recognition.grammar import Grammar as Grammar
 from .language.recognition.keywords import Hit as Hit
 from .language.recognition.keywords import KeywordSpotter as KeywordSpotter
@@ -43,6 +44,8 @@ from .language.training.paper_methods import PaperSettings as PaperSettings
 from .outcomes import Outcome as Outcome
 from .summary import info as info
 from .text.pronunciation import Pronouncer as Pronouncer
+from .text.pronunciation import Pronunciation as Pronunciation
+from .text.pronunciation import Word as Word
 from .voice.conversion import VoiceConversionResult as VoiceConversionResult
 from .voice.conversion import convert_voice as convert_voice
 from .voice.model import VoiceModel as VoiceModel

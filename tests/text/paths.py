@@ -6,6 +6,8 @@ from collections import defaultdict
 
 import numpy as np
 
+from fewvox.text.grammars.reserved import is_reserved
+
 
 def sentences(network, longest):
     """Every sentence of up to `longest` words, with the log weight and tags of its best path."""
@@ -19,7 +21,7 @@ def sentences(network, longest):
             continue
         best[node, words] = weight
         if (total := weight + float(network.final_log_weight[node])) > found.get(words, (-math.inf,))[0]:
-            found[words] = (total, tags)
+            found[words] = (total, tuple(tag for tag in tags if not is_reserved(tag)))
         for target, word, tag, log_weight in leaving[node]:
             said, tagged = network.words[word : word + 1], network.tags[tag : tag + 1]
             stack.append((target, words + said, weight + float(log_weight), tags + tagged))

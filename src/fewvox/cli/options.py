@@ -14,6 +14,10 @@ Language = Annotated[str | None, Option(metavar="CODE", help="Pronounce words wi
 Lexicon = Annotated[Path | None, Option(metavar="FILE", help="A word and its phones on each line. Wins over the rest.")]
 Rules = Annotated[Path | None, Option(metavar="FILE", help="A table from spelling to IPA.")]
 Ipa = Annotated[bool, Option("--ipa", help="The text is already IPA.")]
+Enrol = Annotated[
+    Path | None,
+    Option(metavar="FOLDER", help="Recordings that stand in for spellings, as FOLDER/WORD/1.wav. Wins over the rest."),
+]
 Corpus = Annotated[
     Path,
     Argument(

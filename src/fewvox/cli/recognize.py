@@ -34,6 +34,7 @@ def recognize(
     microphone: Annotated[bool, Option("--microphone", help="Listen until Ctrl-C, in place of INPUT.")] = False,
     device: Annotated[str | None, Option(metavar="NAME", help="The microphone's number, or part of its name.")] = None,
     save_grammar: Annotated[Path | None, Option(metavar="FILE", help="Save the pronounced grammar, to deploy.")] = None,
+    enrol: options.Enrol = None,
     overwrite: options.Overwrite = False,
     language: options.Language = None,
     lexicon: options.Lexicon = None,
@@ -43,7 +44,7 @@ def recognize(
     encoding: options.Encoding = "utf-8",
     encoder: options.Encoder = None,
     jobs: options.Jobs = None,
-    as_json: Annotated[bool, Option("--json", help="A JSON object a line, with word times, tags and n-best.")] = False,
+    as_json: Annotated[bool, Option("--json", help="A JSON object a line, with word times, slots and n-best.")] = False,
 ) -> None:
     """Recognize speech, and write a table of path, text and confidence."""
     from fewvox.devices import microphone_rate
@@ -56,7 +57,7 @@ def recognize(
     judged: dict[str, Any] = {"reject": reject, "threshold": threshold, "alternatives": n_best if as_json else 1}
     listened: dict[str, Any] = {
         "words": words, "grammar": grammar, "lm": lm, "phones": phones, "order": order, "encoding": encoding,
-        "language": language, "lexicon": lexicon, "rules": rules, "ipa": ipa,
+        "language": language, "lexicon": lexicon, "rules": rules, "ipa": ipa, "enrol": enrol,
     }  # fmt: skip
     if inputs or save_grammar:
         with progress_bars():

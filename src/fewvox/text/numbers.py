@@ -14,7 +14,7 @@ _LOCALES = {"nb": "no", "cmn": "zh", "zh_HK": "yue", "tl": "fil", "hyw": "hy", "
 _WRITTEN_ONLY = ("financial", "days")
 
 
-def spell_number(number: int, language: str) -> tuple[str, ...]:
+def spell_number(number: float, language: str) -> tuple[str, ...]:
     """The ways to say a whole number in a language, as words. The form used for counting comes first.
 
     `spell_number(21, "es")` is ("veintiuno", "veintiún", "veintiuna"): one for each gender and case.
@@ -34,7 +34,7 @@ def spell_year(number: int, language: str) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=2**14)
-def _spell(number: int, language: str, kind: str) -> tuple[str, ...]:
+def _spell(number: float, language: str, kind: str) -> tuple[str, ...]:
     from unicode_rbnf.engine import RbnfError
 
     engine = _engine(language)

@@ -144,8 +144,9 @@ class _Builder:
         final_log_weight = np.full(len(self._nodes), -np.inf)
         final_log_weight[list(finals)] = list(finals.values())
         source, target, phone, log_weight, label = np.reshape(self._arcs, (-1, 5)).T
-        # Hypotheses differ by their words and tags, not by their variants.
-        identity = np.array([0] * FIRST_MARK + [((word + 1) << 31) + tag + 1 for word, _, tag in self._marks])
+        # Hypotheses differ by their words and tags, not by their variants, nor by how unknown speech is cut up.
+        codes = [0 if spelling[0][0] == (UNKNOWN,) else word + 1 for word, spelling in enumerate(self._spellings)] + [0]
+        identity = np.array([0] * FIRST_MARK + [(codes[word] << 31) + tag + 1 for word, _, tag in self._marks])
         return PhoneGraph(source, target, phone, log_weight, label, final_log_weight, identity), tuple(self._marks)
 
     def _add_node(self, node: int, arcs: Iterable[Arc]) -> None:

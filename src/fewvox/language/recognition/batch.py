@@ -18,12 +18,15 @@ from fewvox.formats.records import Corpus, Utterance
 from fewvox.formats.results import results_origin, write_lines, write_results
 from fewvox.language.acoustic.clips import Clip, analyse, batches
 from fewvox.language.acoustic.model import DEFAULT, ModelLike, SpeechModel, as_model
+from fewvox.language.recognition import enrolment
+from fewvox.language.recognition.enrolment import Examples
 from fewvox.language.recognition.grammar import Form, Grammar
 from fewvox.language.recognition.recognizer import Recognizer
 from fewvox.language.recognition.results import Recognition
 from fewvox.language.sources import Sources, choose, files_of
 from fewvox.outcomes import Outcome, tally
 from fewvox.parallel import Jobs, ordered_map
+from fewvox.text.pronunciation import Pronouncer
 from fewvox.workspace import workspace
 
 _BLOCK_FRAMES = 3000
@@ -47,12 +50,18 @@ class RecognitionResult:
 def write_rows(
     rows: Iterable[tuple[str, Recognition]], file: PathLike | TextIO, *, as_json: bool = False, overwrite: bool = False
 ) -> None:
-    """Write a table, or a JSON object a line with word times, tags and the n best."""
+    """Write a table, or a JSON object a line with word times, tags, slots and the n best."""
     if as_json:
         lines = (json.dumps({"path": path, **asdict(heard)}, ensure_ascii=False) for path, heard in rows)
         write_lines(lines, file, overwrite=overwrite)
     else:
         write_results(((path, heard.text, heard.confidence) for path, heard in rows), file, overwrite=overwrite)
+
+
+def pronouncer_for(model: SpeechModel, enrol: Examples | None, encoding: str, sources: Sources) -> Pronouncer:
+    """Enrolled words win, then come the `sources`, and then what the model remembers."""
+    pronouncer = choose(model, encoding, sources, required=not enrol)
+    return enrolment.enrol(enrol, model, pronouncer) if enrol else pronouncer
 
 
 def listen_for(
@@ -63,6 +72,7 @@ def listen_for(
     lm: PathLike | None = None,
     phones: bool = False,
     order: int = 3,
+    enrol: Examples | None = None,
     encoding: str = "utf-8",
     **sources: Unpack[Sources],
 ) -> Grammar:
@@ -70,18 +80,23 @@ def listen_for(
 
     words: a file with a word or phrase on each line, or a list of them.
     grammar: a `Grammar`, a JSGF file, or a file that `Grammar.save` wrote.
+    enrol: recordings that stand in for the spelling of some words.
     """
     if sum(choice is not None for choice in (words, grammar, lm)) + phones != 1:
         raise InputError("Say what to listen for, with exactly one of `words=`, `grammar=`, `lm=` and `phones=True`.")
     if phones or isinstance(grammar, Grammar) or (grammar is not None and Grammar.is_saved(grammar)):
-        if given := [name for name, value in sources.items() if value]:
+        if given := [name for name, value in {**sources, "enrol": enrol}.items() if value]:
             raise InputError(f"Phones and ready-made grammars are already pronounced. Leave out `{given[0]}=`.")
         return grammar if isinstance(grammar, Grammar) else Grammar.load(grammar) if grammar else Grammar.phones(model)
+    pronouncer = pronouncer_for(model, enrol, encoding, sources)
     if words is not None and not isinstance(words, str | os.PathLike):
-        return Grammar.from_words(words, choose(model, encoding, sources))
-    files: dict[Form, PathLike | None] = {"words": words, "jsgf": grammar, "lm": lm}
-    form, path = next((form, path) for form, path in files.items() if path is not None)
-    read = Grammar.read(path, form, choose(model, encoding, sources), order=order, encoding=encoding)
+        read = Grammar.from_words(words, pronouncer)
+    else:
+        files: dict[Form, PathLike | None] = {"words": words, "jsgf": grammar, "lm": lm}
+        form, path = next((form, path) for form, path in files.items() if path is not None)
+        read = Grammar.read(path, form, pronouncer, order=order, encoding=encoding)
+    if enrol:
+        enrolment.note_unused(enrol, [read])
     if read.left_out:
         message = "note: these words have no pronunciation, so they cannot be heard: %s"
         logging.getLogger("fewvox").warning(message, " ".join(read.left_out))
@@ -99,6 +114,7 @@ def recognize(
     lm: PathLike | None = None,
     phones: bool = False,
     order: int = 3,
+    enrol: Examples | None = None,
     reject: bool = True,
     threshold: float | None = None,
     alternatives: int = 1,
@@ -113,6 +129,7 @@ def recognize(
     """Recognize each recording as one utterance, and write the table of results to `output`.
 
     order: that of the n-grams to count, if `lm` is plain text.
+    enrol: recordings that stand in for the spelling of some words, as `fewvox.enrol` takes them.
     threshold: the confidence under which a word list or a JSGF grammar gives no match; by default 0.5.
     as_json: write what `write_rows` says, in place of the table.
     save_grammar: where to keep the pronounced grammar, to deploy. There need then be no `inputs`.
@@ -120,13 +137,22 @@ def recognize(
     """
     loaded, corpus = as_model(model, encoder), find_recordings(inputs, tier=tier, encoding=encoding)
     named = [path for path in (model, words, grammar, lm) if isinstance(path, str | Path)]
+    named += map(Path, enrolment.files_to_enrol(enrol))
     if output and save_grammar and Path(output).resolve() == Path(save_grammar).resolve():
         raise InputError(f"The results and the grammar cannot both go to {output}. Give each its own path.")
     for path, origin in (output, results_origin), (save_grammar, store.model_origin):
         if path:
             outputs.check([path], [*corpus.files, *named, *files_of(sources)], overwrite=overwrite, origin=origin)
     grammar = listen_for(
-        loaded, words=words, grammar=grammar, lm=lm, phones=phones, order=order, encoding=encoding, **sources
+        loaded,
+        words=words,
+        grammar=grammar,
+        lm=lm,
+        phones=phones,
+        order=order,
+        enrol=enrol,
+        encoding=encoding,
+        **sources,
     )
     if save_grammar:
         grammar.save(save_grammar, overwrite=overwrite)

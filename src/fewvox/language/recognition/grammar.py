@@ -13,10 +13,12 @@ from fewvox.arrays import Floats, Ints
 from fewvox.errors import InputError
 from fewvox.files import PathLike
 from fewvox.language.acoustic.model import SpeechModel
+from fewvox.language.recognition.numerals import numeral
 from fewvox.language.sources import NO_PRONUNCIATIONS
 from fewvox.text.grammars.jsgf_network import grammar_network, read_grammar
 from fewvox.text.grammars.network import Arc, WordNetwork, each_arc, read_word_list, word_list, word_loop
 from fewvox.text.grammars.ngram import END
+from fewvox.text.grammars.reserved import NUMBER, WILDCARD
 from fewvox.text.ipa import normalise_phone
 from fewvox.text.kneser_ney import estimate_bigrams
 from fewvox.text.language_model import read_language_model
@@ -30,6 +32,10 @@ COMMON_PHONES = tuple(
     "i ɪ e ɛ æ a ɑ ɔ o u ə y ø ɯ p t k b d ɡ m n ŋ ɲ f v θ ð s z ʃ ʒ x h ʁ ts tʃ dʒ l r ɾ ɹ j w".split()
 )
 
+WILDCARD_WORD = Word("*", (), False)
+"""With no pronunciation, it is searched as unknown speech."""
+
+_NO_MINUS = "the language has no known way to say a negative number"
 _Branch: TypeAlias = tuple[int, int, float]
 
 
@@ -40,7 +46,7 @@ class Grammar:
     form: Form
     words: tuple[Word, ...]
     tags: tuple[str, ...]
-    """JSGF tags; or, for a word list, its entries as written."""
+    """JSGF tags, and those of `text.grammars.reserved`; or, for a word list, its entries as written."""
     arcs: Ints
     """(arcs, 4): source, target, word and tag, as in `Arc`."""
     log_weight: Floats
@@ -93,10 +99,10 @@ class Grammar:
         """Pronounce a network's words. Phrases become chains of words, which share their beginnings."""
         if not pronouncer:
             raise InputError(NO_PRONUNCIATIONS)
-        phrases = [pronouncer.transcribe(phrase) for phrase in network.words]
-        unknown = dict.fromkeys(w.label for phrase in phrases for w in phrase if not (w.pronunciations or w.noise))
+        phrases = [pronounce(phrase, pronouncer) for phrase in network.words]
+        unknown = dict.fromkeys(w.label for phrase in phrases for w in phrase if is_unknown(w))
         if unknown and (form != "lm" or len(unknown) >= len(phrases)):
-            listed = "".join(f"\n  {label}: {pronouncer.why_unknown(label)}" for label in unknown)
+            listed = "".join(f"\n  {label}: {pronouncer.why_unknown(label) or _NO_MINUS}" for label in unknown)
             raise InputError(f"These words have no pronunciation. Add them to a `lexicon=`, or remove them:{listed}")
         words: dict[Word, int] = {}
         numbered = [
@@ -159,6 +165,17 @@ class Grammar:
             return cls(stored.settings["form"], words, tags, arcs, log_weight, final)
 
 
+def pronounce(phrase: str, pronouncer: Pronouncer) -> tuple[Word, ...]:
+    """The words of one of a network's phrases."""
+    if phrase.startswith(NUMBER):
+        return (numeral(phrase.removeprefix(NUMBER), pronouncer),)
+    return (WILDCARD_WORD,) if phrase == WILDCARD else pronouncer.transcribe(phrase)
+
+
+def is_unknown(word: Word) -> bool:
+    return not (word.pronunciations or word.noise or word == WILDCARD_WORD)
+
+
 def _chains(network: WordNetwork, phrases: Sequence[list[int] | None], *, entry_tags: bool) -> Floats:
     """A row for each `Arc`. A phrase that is None is left out."""
     columns = network.source, network.target, network.word, network.word if entry_tags else network.tag
@@ -189,4 +206,6 @@ def _stored_word(label: str, variants: list[tuple[str, float]]) -> Word:
     spelled = [(tuple(map(normalise_phone, phones.split())), float(weight)) for phones, weight in variants]
     if not all(phones and -1e6 < weight <= 0 for phones, weight in spelled):
         raise ValueError("a word has a wrong pronunciation")
+    if label == WILDCARD_WORD.label and not spelled:
+        return WILDCARD_WORD
     return Word(str(label), tuple(Pronunciation(phones, phones, weight) for phones, weight in spelled), not spelled)

@@ -1,8 +1,8 @@
 """The recognizer: a model and a grammar, compiled together."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import chain, repeat
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,9 +23,11 @@ from fewvox.language.acoustic.model import ModelLike, as_model, calibration_of
 from fewvox.language.recognition.confidence import WIDEST_MARGIN, Frames, sentence_evidence, word_evidence
 from fewvox.language.recognition.decoding import SEARCH_SETTINGS, compile_grammar
 from fewvox.language.recognition.endpoints import Endpoints
-from fewvox.language.recognition.grammar import Grammar
+from fewvox.language.recognition.grammar import WILDCARD_WORD, Grammar
 from fewvox.language.recognition.keywords import KeywordSpotter
+from fewvox.language.recognition.readings import Reading, read
 from fewvox.language.recognition.results import Hypothesis, Recognition
+from fewvox.language.recognition.wildcards import merge_wildcards, widen_wildcards, without_wildcards
 from fewvox.parallel import one_blas_thread
 
 if TYPE_CHECKING:
@@ -34,17 +36,6 @@ if TYPE_CHECKING:
 THRESHOLD = 0.5
 MAX_ALTERNATIVES = 50
 _BACKLOG_SECONDS = 5.0
-
-
-class Reading(NamedTuple):
-    """What a path says."""
-
-    path: Path
-    text: str
-    labels: list[str]
-    tags: tuple[str, ...]
-    meaning: object
-    """Readings that agree in this do not compete: the tags, each with the word before it, or else the text."""
 
 
 class Recognizer:
@@ -153,25 +144,24 @@ class Recognizer:
 
     def readings(self, paths: Iterable[Path]) -> list[Reading]:
         """What the paths say, leaving out any that repeats an earlier one."""
-        grammar, found = self.grammar, dict[tuple[str, tuple[str, ...]], Reading]()
+        found: dict[object, Reading] = {}
         for path in paths:
-            labels, tagged = list[str](), list[tuple[str, str]]()
-            for mark in self.compiled.marks_on(path):
-                labels += [grammar.words[mark.word].label] if mark.word >= 0 else []
-                tagged += [("".join(labels[-1:]), grammar.tags[mark.tag])] if mark.tag >= 0 else []
-            tags = tuple(tag for _, tag in tagged)
-            text, tags = ("".join(tags), ()) if grammar.form == "words" else (" ".join(labels), tags)
-            found.setdefault((text, tags), Reading(path, text, labels, tags, sorted(tagged) if tags else text))
+            reading = read(path, self.compiled.marks_on(path), self.grammar)
+            found.setdefault((reading.text, reading.tags, reading.rule), reading)
         return list(found.values())
 
     def evidence(self, readings: Sequence[Reading], heard: Frames) -> Floats:
         """What the confidence of the first reading depends on, in a word list or a JSGF grammar."""
         best = readings[0]
-        rival = next((other.path.score for other in readings if other.meaning != best.meaning), -np.inf)
+        # No sound can choose between two parses of the same words.
+        meanings = [other.meaning for other in readings if other.text == best.text]
+        rival = next((other.path.score for other in readings if other.meaning not in meanings), -np.inf)
         margin = min(best.path.score - rival, WIDEST_MARGIN)
         acoustic, marks = self.compiled.acoustic, self.compiled.marks_on(best.path)
-        spelled = (acoustic.spellings(self.grammar.words[m.word])[m.variant][0] for m in marks if m.word >= 0)
-        return sentence_evidence(acoustic, best.path, list(chain.from_iterable(spelled)), margin, heard)
+        words = ((self.grammar.words[mark.word], mark.variant) for mark in marks if mark.word >= 0)
+        spelled = (acoustic.spellings(word)[variant][0] for word, variant in words if word != WILDCARD_WORD)
+        path, heard = without_wildcards(best.path, best.labels, heard)
+        return sentence_evidence(acoustic, path, list(chain.from_iterable(spelled)), margin, heard)
 
     def conclude(self, readings: Sequence[Reading], heard: Frames, start: float) -> Recognition:
         """The result of an utterance whose first frame is at `start` seconds, from its readings, best first."""
@@ -180,25 +170,37 @@ class Recognizer:
         best, calibration = readings[0], calibration_of(self.model)
         if self.grammar.closed:
             classifier = calibration.sentence if self.reject else calibration.forced
-            confidence = float(classifier.chance(self.evidence(readings, heard)))
+            if set(best.labels) == {WILDCARD_WORD.label}:  # It claims only that somebody spoke.
+                spoken = [heard.speech[a:b] for a, b, _ in word_spans(best.path, len(heard.speech))]
+                confidence = float(np.concatenate(spoken).mean())
+            else:
+                confidence = float(classifier.chance(self.evidence(readings, heard)))
             chances, matched = np.full(len(best.labels), confidence), confidence >= self.threshold
         else:
             chances, endpointer = calibration.word.chance(word_evidence(best.path, heard)), Endpointer()
             confidence, matched = float(chances.mean()), bool(endpointer.push(heard.speech) or endpointer.finish())
-        ranked = _ranked(readings, confidence)[: self.alternatives]
+        ranked = _ranked(readings, confidence, len(heard.speech), start)[: self.alternatives]
         if self.reject and not matched:
             return Recognition(confidence=min(confidence, self.threshold), alternatives=ranked)
-        spans = word_spans(best.path, len(heard.speech))
-        words = tuple(
-            Interval(round(start + a * FRAME_SECONDS, 6), round(start + b * FRAME_SECONDS, 6), label, float(chance))
-            for (a, b, _), label, chance in zip(spans, best.labels, chances, strict=True)
-        )
-        return Recognition(best.text, confidence, words, best.tags, ranked)
+        words = _words(best, len(heard.speech), start, chances)
+        slots = best.slot_values(words)
+        return Recognition(best.text, confidence, merge_wildcards(words), best.tags, ranked, best.rule, slots)
 
 
-def _ranked(readings: Sequence[Reading], confidence: float) -> tuple[Hypothesis, ...]:
+def _words(reading: Reading, frames: int, start: float, chances: Iterable[float]) -> list[Interval]:
+    words = [
+        Interval(round(start + a * FRAME_SECONDS, 6), round(start + b * FRAME_SECONDS, 6), label, float(chance))
+        for (a, b, _), label, chance in zip(word_spans(reading.path, frames), reading.labels, chances, strict=False)
+    ]
+    return widen_wildcards(words, start, start + frames * FRAME_SECONDS)
+
+
+def _ranked(readings: Sequence[Reading], confidence: float, frames: int, start: float) -> tuple[Hypothesis, ...]:
     """The runners-up share what doubt there is, in proportion to their scores."""
     odds = np.exp((np.array([reading.path.score for reading in readings]) - readings[0].path.score) / 3)
     shares = np.minimum(odds * confidence, odds * (1 - confidence) / max(odds[1:].sum(), 1e-300))
     shares[0] = confidence
-    return tuple(Hypothesis(r.text, float(share), r.tags) for r, share in zip(readings, shares, strict=True))
+    return tuple(
+        Hypothesis(r.text, share, r.tags, r.rule, r.slot_values(_words(r, frames, start, repeat(share))))
+        for r, share in zip(readings, shares.tolist(), strict=True)
+    )

@@ -1,4 +1,4 @@
-"""The syntax of JSpeech Grammar Format 1.0."""
+"""The syntax of JSpeech Grammar Format 1.0, with number ranges and slots added."""
 
 import math
 from dataclasses import dataclass, field
@@ -7,12 +7,18 @@ from typing import NamedTuple, NoReturn, TypeAlias
 import regex
 
 from fewvox.errors import InputError
+from fewvox.text.grammars.reserved import CAPTURE, as_slot
 from fewvox.text.limits import MAX_ENTRY_CHARACTERS, MAX_GRAMMAR_NESTING, MAX_GRAMMAR_TOKENS, check_limit
+from fewvox.text.numbers import MAX_DIGITS
 from fewvox.text.tokens import has_words
 
 
 class Spoken(NamedTuple):
     text: str
+
+
+class Numbers(NamedTuple):
+    values: range
 
 
 class Reference(NamedTuple):
@@ -39,10 +45,11 @@ class Tagged(NamedTuple):
     tag: str
 
 
-Expansion: TypeAlias = Spoken | Reference | Sequence | Choice | Repeat | Tagged
+Expansion: TypeAlias = Spoken | Numbers | Reference | Sequence | Choice | Repeat | Tagged
 NULL, VOID = Sequence(()), Choice(())
 _SPECIAL: dict[str, Expansion] = {"NULL": NULL, "VOID": VOID}
 LOG_HALF = math.log(0.5)
+MAX_RANGE_NUMBERS = 10_000
 
 
 @dataclass(eq=False)
@@ -63,10 +70,13 @@ _TOKEN = regex.compile(
     | "(?P<quoted> (?:[^\\"\n]++|\\.)*+ )" | “(?P<quoted> [^”\n]*+ )”
     | /(?!\*)(?P<weight> [^/\n;|]++ )/
     | (?P<mark> [;=|*+()\[\]] )
+    | (?P<range> [-−]?\d[\d.,]{0,40}? [ \t]*+ (?:\.\.|…) [.…]*+ [ \t]*+ [-−]?\d[^\s;=|*+()\[\]<>{}"“/]*+ )
     | (?P<word> [^\s;=|*+()\[\]<>{}"“/]++ )
     | (?P<stray> . )
     """
 )
+_DIGITS = rf"\d{{1,{MAX_DIGITS}}}"
+_RANGE = regex.compile(rf"(-?{_DIGITS})\s*\.\.\s*(-?{_DIGITS})(?:,({_DIGITS}))?")
 _ESCAPE = regex.compile(r"(?s)\\(.)")
 _WEIGHT = regex.compile(r"\s*((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)[fFdD]?\s*")
 
@@ -162,7 +172,7 @@ class _Parser:
 
     def _sequence(self, depth: int) -> Expansion:
         items = [self._item(depth)]
-        while self._kind in ("word", "quoted", "rule", "(", "["):
+        while self._kind in ("word", "quoted", "range", "rule", "(", "["):
             items.append(self._item(depth))
         return items[0] if len(items) == 1 else Sequence(tuple(items))
 
@@ -172,7 +182,9 @@ class _Parser:
             depth += 1
             check_limit(depth, MAX_GRAMMAR_NESTING, "levels of nesting", self._where())
             if self._kind == "tag":
-                item = Tagged(item, _ESCAPE.sub(r"\1", self._text).strip())
+                tag = _ESCAPE.sub(r"\1", self._text).strip()
+                captures = (slot := as_slot(tag)) and not slot[1]
+                item = Tagged(Sequence((Tagged(NULL, CAPTURE), item)) if captures else item, tag)
             else:
                 item = Repeat(item) if self._kind == "+" else _optional(Repeat(item))
             self._advance()
@@ -190,11 +202,26 @@ class _Parser:
                 return _SPECIAL[name]
             self._grammar.references.append(Reference(name, line))
             return self._grammar.references[-1]
+        if self._kind == "range":
+            return self._numbers()
         if self._kind == "quoted":
             text = " ".join(_ESCAPE.sub(r"\1", self._advance()).split())
         else:
             text = self._take("word", "a word, a <rule> or a group")
         return Spoken(text) if has_words(text) else NULL
+
+    def _numbers(self) -> Numbers:
+        match = _RANGE.fullmatch(self._text.replace("−", "-"))
+        first, last, step = map(int, match.groups("1")) if match else (0, 0, 0)
+        if first > last or not step:
+            self._fail(
+                f"{self._text} is not a range. Write whole numbers, the lower one first, as in 1..20, or 0..100,5 for "
+                "steps of 5"
+            )
+        values = range(first, last + 1, step)
+        check_limit(len(values), MAX_RANGE_NUMBERS, "numbers in a range", self._where())
+        self._advance()
+        return Numbers(values)
 
 
 def _optional(item: Expansion) -> Choice:

@@ -13,6 +13,7 @@ from fewvox.text.grammars.jsgf import (
     LOG_HALF,
     Choice,
     Expansion,
+    Numbers,
     Reference,
     Repeat,
     RuleSet,
@@ -22,12 +23,15 @@ from fewvox.text.grammars.jsgf import (
     parse_jsgf,
 )
 from fewvox.text.grammars.network import Arc, WordNetwork
+from fewvox.text.grammars.reserved import NUMBER, RULE, WILDCARD
 from fewvox.text.limits import MAX_GRAMMAR_BYTES, MAX_GRAMMAR_NESTING, check_limit, composed, read_limited
 
 _Rule: TypeAlias = tuple[RuleSet, str]
 _Links: TypeAlias = dict[_Rule, _Rule]
 _IMPORT = regex.compile(r"((?:[\w-]{1,100}\.){0,8}[\w-]{1,100})\.([^.]+)")
 _SUFFIXES = (".gram", ".jsgf")
+# Every grammar sees this rule, unless it has its own of that name. Repeating lets the wildcard hold pauses.
+_BUILT_IN = RuleSet("fewvox", rules={"WILDCARD": Repeat(Spoken(WILDCARD))})
 
 
 def read_grammar(path: PathLike, encoding: str = "utf-8", *, rule: str | None = None) -> WordNetwork:
@@ -83,6 +87,7 @@ class _Library:
                     visible.setdefault(spelling, set()).add((other, name))
         for name in grammar.rules:
             visible |= {spelling: {(grammar, name)} for spelling in _spellings(grammar.name, name)}
+        visible = {name: {(_BUILT_IN, name)} for name in _BUILT_IN.rules} | visible
         for name, line in grammar.references:
             where = f"{grammar.source}, line {line}"
             if name not in visible and (match := _IMPORT.fullmatch(name)):  # A full name needs no import.
@@ -114,7 +119,7 @@ def _compile(library: _Library, rule: str | None) -> WordNetwork:
     if not roots:
         raise InputError(f"{main.source} has no public rule. Write 'public' before the rule to listen for.")
     library.links |= {(main, name): (main, name) for name in roots}
-    top = Choice(tuple((Reference(name, 0), -math.log(len(roots))) for name in roots))
+    top = Choice(tuple((Tagged(Reference(name, 0), RULE + name), -math.log(len(roots))) for name in roots))
     # Only a recursive rule needs a node of its own to return to. A first pass finds those rules.
     expander = _Expander(library, frozenset())
     expander.expand(top)
@@ -153,6 +158,9 @@ class _Expander:
             case Spoken(text):
                 word = automaton.words.setdefault(text, len(automaton.words))
                 automaton.arcs.append(Arc(start, end, word, log_weight=weight))
+            case Numbers(values):
+                weight -= math.log(len(values))
+                pending += [(Spoken(f"{NUMBER}{value}"), start, end, weight, scope) for value in reversed(values)]
             case Sequence(()):
                 automaton.skip(start, end, weight)
             case Sequence(items):

@@ -43,13 +43,13 @@ class WordNetwork:
     The arc arrays have one length and are sorted by `source`. Indices are int32 and weights are float32 natural logs.
     """
 
-    words: tuple[str, ...]  # Each is a word or a phrase, as written.
+    words: tuple[str, ...]  # Each is a word or a phrase as written, or one of `reserved`.
     tags: tuple[str, ...]
     node_count: int
     source: Ints
     target: Ints
     word: Ints  # Into `words`; -1 on an empty arc.
-    tag: Ints  # Into `tags`; -1 for none. Only empty arcs have tags.
+    tag: Ints  # Into `tags`; -1 for none. On an arc with a word, it follows the word.
     log_weight: Floats
     final_log_weight: Floats  # (nodes,); -inf where a path cannot end.
 
