@@ -19,11 +19,17 @@ from fewvox.formats.annotations.output import SUFFIXES, write_alignments
 from fewvox.formats.annotations.tiers import read_annotation
 from fewvox.formats.corpus import find_recordings, read_corpus
 from fewvox.language.scoring.score import score
-from tests.formats.samples import EAF, TEXTGRID, evenly, make
+from tests.formats.samples import DOCUMENT, EAF, SRT, TEXTGRID, VTT, docx, evenly, make
 
 SEEDS = {
     "textgrid": {"talk.TextGrid": TEXTGRID},
     "eaf": {"talk.eaf": EAF},
+    "srt": {"talk.srt": SRT},
+    "vtt": {"talk.vtt": VTT},
+    "docx": {"talk.docx": DOCUMENT},
+    "labels": {
+        "talk.txt": "Date: 3\n[00:01] A: Mr. B [si] $5.\nBo Li  0:02\n[no] ((x))\n00:00:03\tA\tsi #00:00:03-5#\n"
+    },
     "kaldi": {
         "wav.scp": "r talk.wav\nq talk.wav\n",
         "segments": "u r 0 2\nv r 1.5 3 0\nw q 0.5 -1\n",
@@ -45,6 +51,10 @@ def mutate(text, rng):
         other = rng.randrange(len(tokens) + 1)
         tokens[at : at + length] = rng.choice([[rng.choice(PIECES)], tokens[other : other + max(1, length)], []])
     return "".join(tokens)
+
+
+def packed(files):
+    return {name: docx(content) if name.endswith(".docx") else content for name, content in files.items()}
 
 
 def exercise(parser, folder, rng):
@@ -74,7 +84,7 @@ def main(parser, seconds, seed="0"):
     rng, folder = random.Random(int(seed)), Path(tempfile.mkdtemp(prefix="fewvox-fuzz-"))
     logging.disable()
     print(f"After a fault, its input is in {folder}")
-    make(folder / "corpus", {"talk.wav": 4} | SEEDS[parser])
+    make(folder / "corpus", {"talk.wav": 4} | packed(SEEDS[parser]))
     seeds = [SEEDS[parser]]
     if parser in SUFFIXES:  # Our own output is an input too.
         path = write_alignments(list(map(evenly, read_corpus(folder / "corpus").utterances)), folder / "out", parser)
@@ -84,7 +94,7 @@ def main(parser, seconds, seed="0"):
     while time.process_time() < deadline:
         files = dict(rng.choice(seeds))
         name = rng.choice(list(files))
-        make(folder / "corpus", files | {name: mutate(files[name], rng)})
+        make(folder / "corpus", packed(files | {name: mutate(files[name], rng)}))
         shutil.rmtree(folder / "out", ignore_errors=True)
         started = time.process_time()
         accepted += exercise(parser, folder, rng)

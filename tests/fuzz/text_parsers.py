@@ -101,6 +101,12 @@ def use_rules(text):
     use_pronouncer(Pronouncer(rules=parse_rules(text)))
 
 
+def use_conventions(text, language):
+    use_pronouncer(Pronouncer(parse_lexicon("中\ta\n中文\tb a\ncat\tk a t\n"), language=language), text)
+
+
+LANGUAGES = "en-us", "de", "fr", "ru", "sw", "zh", "ja"
+CONVENTIONS = "c- cat s-so mhm (laughs) ((a)) xxx a=b $5.50 €1,000 mil 5:30 Uhr 3. 2e 1984 10-15 5 000 0.5% 中文中は"
 SHEET = "xl/worksheets/sheet1.xml"
 EPITRAN = "Orth,Phon\nc,kə\na,a\nt,t͡s\nch,ː\nl',l˥\ne,<ons>e\nu,\n"
 PROFILE = "Grapheme\tIPA\n^c\tk\nc\ts|z\nC\tq\na\tá/a\nt$\tt s\nh\tʰ\n-\tNULL\nl\tl\ne\te\n"
@@ -118,6 +124,7 @@ PARSERS = {
     "ipa": ("ˈt͡ʃaːi̯.ⁿda˥ k'ẽ", use_ipa),
     "jsgf": (JSGF, lambda text: use_network(grammar_network(text))),
     "lexicon": (LEXICON, lambda text: use_pronouncer(Pronouncer(parse_lexicon(text)))),
+    "conventions": (CONVENTIONS, lambda text: use_conventions(text, LANGUAGES[len(text) % len(LANGUAGES)])),
     "epitran": (EPITRAN, use_rules),
     "ods": (ODS["content.xml"], lambda text: use_workbook(ODS, "content.xml", text)),
     "profile": (PROFILE, use_rules),

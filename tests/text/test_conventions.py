@@ -138,6 +138,11 @@ def test_chinese_is_split_without_changing_its_readings():
     assert words[2].pronunciations[0].phones[-3:] == ("χ", "ɑ", "ŋ")  # Alone, 行 is xíng.
 
 
+def test_a_kana_may_be_a_particle():
+    japanese = Pronouncer(language="ja")
+    assert variants(japanese, "はなわあかい")[0] in variants(japanese, "はなはあかい")
+
+
 @pytest.mark.parametrize(("language", "text"), [("ja", "日曜日です"), ("th", "สวัสดีครับ")])
 def test_scripts_that_espeak_cannot_read_are_refused_or_unknown(language, text):
     with pytest.raises(InputError, match=r"cannot read.*lexicon="):

@@ -138,3 +138,8 @@ def test_a_long_lexicon_is_read_as_a_short_one_is(caplog):
     assert {key: long[key] for key in short} == dict(short)
     assert len(long) == 3004
     assert "line 3006:" in caplog.text
+
+
+def test_prosodylabs_german_is_not_taken_for_xsampa():
+    with pytest.raises(InputError, match="Prosodylab's German"):
+        parse_lexicon("HAUS h B1 s\nEIS W1 s\nMANN m &1 n\n")

@@ -39,6 +39,7 @@ _ARPABET_ONLY = regex.compile(r"[A-Z]{2}.*|(?:[aeiu]h|hh|iy|uw|jh|ax|zh)\d?")
 _ROMANISED = regex.compile(r"[a-zü:]+[0-9]?")
 _NUMBERED_SYLLABLE = regex.compile(r".*(?:[aeiouüv]|[aeiouüv](?:ng|[nmrptk]))[1-6]")
 _PROSODYLAB_FRENCH = {"cinq", "deux", "neuf", "huit"}
+_PROSODYLAB_GERMAN = {"&0", "&1", ")1", "B1", "W1", "X1"}
 
 Alphabet = Callable[[str], str]
 
@@ -106,6 +107,8 @@ def choose_alphabet(symbols: Counter[str], name: object, *, said_to_be_ipa: bool
         )
     if len(_PROSODYLAB_FRENCH & symbols.keys()) > 1:
         raise InputError(f"{name} is in Prosodylab's French alphabet, whose N stands for two sounds. {remedy}")
+    if len(_PROSODYLAB_GERMAN & symbols.keys()) > 2:
+        raise InputError(f"{name} is in Prosodylab's German alphabet, whose letters X-SAMPA reads otherwise. {remedy}")
     strange = unread(alphabet)
     if (alphabet is from_xsampa or not own_letters) and strange.total() > max(3, 0.03 * symbols.total()):
         listed = " ".join(symbol[:20] for symbol, _ in strange.most_common(10))

@@ -68,7 +68,7 @@ _UNREADABLE = {
     "my": (regex.compile(r"\p{Myanmar}"), "Burmese script"),
 }
 # As particles, these kana are read as others.
-_PARTICLES = str.maketrans("はへを", "わえお")
+_PARTICLES = str.maketrans("はへ", "わえ")
 
 
 class _Forms(NamedTuple):
@@ -139,6 +139,12 @@ def _french_mute_e(text: str, phones: Phones) -> list[Phones]:
     return forms
 
 
+def _with_particles(kana: str) -> list[str]:
+    """The kana with each は or へ that may be a particle respelled as it is then said, and with all of them."""
+    each = [kana[:at] + kana[at].translate(_PARTICLES) + kana[at + 1 :] for at in range(len(kana))]
+    return [text for text in dict.fromkeys([kana.translate(_PARTICLES), *each]) if text != kana][:8]
+
+
 def _as_loanword(phones: Phones, language: str) -> Phones:
     r = next((phone for phone in _carrier("ara", language).phones if not is_vowel(phone)), "r")
     return tuple(" ".join(_UN_ENGLISH.get(phone, phone) for phone in phones).replace("ɹ", r).split())
@@ -173,8 +179,8 @@ def _forms(word: str, language: str) -> _Forms:
         others.append((_as_loanword(phones, language), 0.0))
     elif language.startswith("fr"):
         others += [(form, _OPTIONAL) for form in _french_mute_e(text, phones)]
-    elif language == "ja" and (with_particles := text[:-1] + text[-1].translate(_PARTICLES)) != text:
-        others.append((speak([with_particles], language)[0].phones, 0.0))
+    elif language == "ja" and (respelled := _with_particles(text)):
+        others += [(said.phones, 0.0) for said in speak(respelled, language)]
     return _Forms((phones, *(linked or [phones] * 3)), tuple(others))
 
 
