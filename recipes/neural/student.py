@@ -6,9 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import soxr
 import torch
+from scipy import ndimage
 
 from fewvox.codebooks.normalisation import DECIBEL, RANGE, energies
 from fewvox.dsp.filterbank import BANDS, RATE_HZ, USUAL, band_edges_hz, log_mel
+from fewvox.codebooks.neural import DISTANT
+from fewvox.hmm.scores import SILENCE
 from recipes.neural.fitting import Batch
 from recipes.neural.labelling import Example
 from recipes.scenes import Backgrounds, coloured, decibels, transmitted
@@ -17,17 +20,18 @@ _BATCH_FRAMES = 8192
 # Short crops teach the edges of tightly cut words, and long ones the use of all the context.
 _CROP_FRAMES = (256, 256, 256, 256, 64)
 _LABELS = 14
-# Once the network hears speech in noise well, some crops hold only distant talk, as a stream does between commands,
-# and English counts double, since it is the language most often used with no adaptation. Later, some hold only music.
-_TALK_FROM_STEP, _MUSIC_FROM_STEP = 2200, 2800
+# The curriculum. Once the network hears speech in noise well, some crops hold only distant talk, as a stream does
+# between commands, and English counts double, since it is the language most often used with no adaptation. Later, some
+# hold only music. Last, distant talk gets a class of its own, so that weak syllables are not taken for silence.
+_TALK_FROM_STEP, _MUSIC_FROM_STEP, _DISTANT_FROM_STEP = 2200, 2800, 3000
 _ONLY_TALK, _ONLY_MUSIC = 0.09, 0.04
 # Frames made before a crop and then dropped, so that it can start in the echo of earlier speech.
 _LEAD_FRAMES = 20
 _CENTRES_HZ = band_edges_hz()[1:-1]
 _COSINES = np.cos(np.pi * np.arange(1, 9)[:, None] * (np.arange(BANDS) + 0.5) / BANDS) / np.arange(1, 9)[:, None] ** 0.7
 
-_Crop = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""The network's input, and each frame's classes with their probabilities."""
+_Crop = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""The network's input, each frame's classes with their probabilities, and the frames where another talker is heard."""
 
 
 class Batches:
@@ -45,7 +49,9 @@ class Batches:
     def __call__(self, step: int) -> Batch:
         random, frames = np.random.default_rng(step), _CROP_FRAMES[step % len(_CROP_FRAMES)]
         crops = [self._any_crop(step, frames, random) for _ in range(_BATCH_FRAMES // frames)]
-        inputs, classes, probabilities = (torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
+        inputs, classes, probabilities, talk = (torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
+        if step >= _DISTANT_FROM_STEP:
+            classes[talk[..., None] & (classes == SILENCE)] = DISTANT
         return inputs.float(), classes.long(), probabilities
 
     def _any_crop(self, step: int, frames: int, random: np.random.Generator) -> _Crop:
@@ -53,7 +59,7 @@ class Batches:
             return self._only_talk(frames, random)
         if step >= _MUSIC_FROM_STEP and random.random() < _ONLY_MUSIC:
             features = _coloured(log_mel(self._backgrounds.music(frames * USUAL.step, random)), random)
-            return self._as_silence(features, random.triangular(-2, 0, 15))
+            return self._as_silence(features, random.triangular(-2, 0, 15), np.zeros(frames, bool))
         return self._crop(frames, random, step >= _TALK_FROM_STEP)
 
     def _only_talk(self, frames: int, random: np.random.Generator) -> _Crop:
@@ -62,16 +68,18 @@ class Batches:
         samples = coloured(backgrounds.talk(length, random), random, 0.2)
         samples = backgrounds.reverberated(samples, random) if random.random() < 0.3 else samples
         noise = backgrounds.noise(length, random) if random.random() < 0.4 else random.standard_normal(length) / 10
-        features = _coloured(log_mel((samples + noise * decibels(-random.uniform(0, 25))).astype(np.float32)), random)
-        return self._as_silence(features, random.triangular(10, 15, 32))
+        noise = noise * decibels(-random.uniform(0, 25))
+        features = _coloured(log_mel((samples + noise).astype(np.float32)), random)
+        return self._as_silence(features, random.triangular(10, 15, 32), _audible(samples, noise, USUAL.step))
 
-    def _as_silence(self, features: np.ndarray, under_peak_db: float) -> _Crop:
+    def _as_silence(self, features: np.ndarray, under_peak_db: float, talk: np.ndarray) -> _Crop:
         level = np.sort(energies(features))[-5] + under_peak_db * DECIBEL
         probabilities = np.tile(np.eye(1, _LABELS, dtype=np.float32), (len(features), 1))
         return (
             np.maximum(features - level, -RANGE) - self._prior,
             np.zeros(probabilities.shape, np.int16),
             probabilities,
+            talk,
         )
 
     def _crop(self, frames: int, random: np.random.Generator, late: bool) -> _Crop:
@@ -83,11 +91,16 @@ class Batches:
         samples = soxr.resample(samples, speed * RATE_HZ, RATE_HZ, "LQ")[: len(rows) * layout.step]
         if alone := frames > 64 and random.random() < 0.03:
             samples[:], classes[:] = 0, 0
-        samples, talk = self._staged(samples, random, alone)
+        samples, talk, audible = self._staged(samples, random, alone, layout.step)
         features = _coloured(log_mel(samples, layout)[_LEAD_FRAMES:], random)
         level = _level(energies(features), -np.inf if alone else peak, talk, random)
         rows = rows[_LEAD_FRAMES:]
-        return _masked(np.maximum(features - level, -RANGE) - self._prior, random), classes[rows], probabilities[rows]
+        return (
+            _masked(np.maximum(features - level, -RANGE) - self._prior, random),
+            classes[rows],
+            probabilities[rows],
+            audible[_LEAD_FRAMES:],
+        )
 
     def _speech(
         self, frames: int, random: np.random.Generator, cumulative: np.ndarray
@@ -120,24 +133,35 @@ class Batches:
         peaks = [np.log(np.sort(np.einsum("ti,ti->t", part, part))[-5] + 1e-3) for part in (whole, samples)]
         return samples.ravel(), classes, probabilities, float(np.clip(peaks[0] - peaks[1], 0, 12 * DECIBEL))
 
-    def _staged(self, samples: np.ndarray, random: np.random.Generator, alone: bool) -> tuple[np.ndarray, float | None]:
-        """The samples in a scene, and how many decibels down the other talker is, if there is one."""
+    def _staged(
+        self, samples: np.ndarray, random: np.random.Generator, alone: bool, step: int
+    ) -> tuple[np.ndarray, float | None, np.ndarray]:
+        """The samples in a scene, how many decibels down any other talker is, and the frames where they are heard."""
         backgrounds, length, talk = self._backgrounds, len(samples), None
+        noise, audible = np.zeros(length), np.zeros(length // step, bool)
         if alone or random.random() < 0.82:
             if random.random() < 0.42:
                 samples = backgrounds.reverberated(samples, random)
             if alone or random.random() < 0.68:
-                samples = samples + backgrounds.noise(length, random) * decibels(-random.triangular(0, 9, 30))
+                noise = backgrounds.noise(length, random) * decibels(-random.triangular(0, 9, 30))
+                samples = samples + noise
             if not alone and random.random() < 0.36:
                 other, talk = coloured(backgrounds.talk(length, random), random, 0.2), random.triangular(6, 10, 26)
                 other = backgrounds.reverberated(other, random) if random.random() < 0.3 else other
-                samples = samples + other * decibels(-talk)
+                other = other * decibels(-talk)
+                samples, audible = samples + other, _audible(other, noise, step)
         if random.random() < 0.7:
             samples = samples + random.standard_normal(length, np.float32) * decibels(-random.uniform(35, 70))
         if random.random() < 0.04:
             samples = samples.clip(-(limit := random.uniform(1, 4)), limit)
         samples = samples.astype(np.float32)
-        return transmitted(samples, random) if random.random() < 0.16 else samples, talk
+        return transmitted(samples, random) if random.random() < 0.16 else samples, talk, audible
+
+
+def _audible(talk: np.ndarray, noise: np.ndarray, step: int) -> np.ndarray:
+    """The frames in or beside which the talk is within 25 dB of its peak, and not buried in the noise."""
+    power, masking = (np.square(samples).reshape(-1, step).mean(1) for samples in (talk, noise))
+    return ndimage.maximum_filter1d((power > power.max() / 300) & (power > masking / 4), 9)
 
 
 def _coloured(features: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -16,6 +16,8 @@ from fewvox.dsp.filterbank import BANDS
 from fewvox.hmm.scores import Scores
 from fewvox.store import Stored
 
+DISTANT = 2
+"""The class of distant talk. No state uses it: its density goes beside the scores, for the detector."""
 _EPOCHS = 2
 
 
