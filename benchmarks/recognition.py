@@ -1,6 +1,6 @@
 """How well fewvox recognizes, after `adapt` on each target language.
 
-python -m benchmarks.recognition errors [MODEL...] | rejection | streams | amharic | curves [MODEL...] | plot
+python -m benchmarks.recognition errors [MODEL...] | amharic | curves [MODEL...] | plot
 """
 
 import hashlib
@@ -15,17 +15,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import fewvox
-from fewvox import audio
 from fewvox.codebooks.large import LargeCodebook
 from fewvox.files import write_text
-from fewvox.formats.corpus import read_corpus
 from fewvox.language.acoustic.baum_welch import inventory
 from fewvox.language.acoustic.clips import minutes
 from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.error_rates import count_errors
 from fewvox.language.training.adaptation import finished
 from fewvox.language.training.automatic import adapt_automatically
-from fewvox.parallel import workers
 from fewvox.text.grammars.network import word_loop
 from fewvox.text.language_model import text_ngrams
 from fewvox.text.tokens import word_keys
@@ -101,72 +98,6 @@ def errors(*names: str) -> None:
     print(targets.table("Word errors (%)", [targets.NAMES[code] for code in LISTS], rows))
 
 
-def calibration_error(pairs: Sequence[tuple[str, fewvox.Recognition]]) -> float:
-    """The mean gap between confidence and accuracy, over ten equal ranges of confidence."""
-    confidence = np.array([result.confidence for _, result in pairs])
-    right = np.array([[word_keys(text)] == [word_keys(a.text) for a in r.alternatives[:1]] for text, r in pairs])
-    return float(np.abs(np.bincount((confidence * 9.999).astype(int), confidence - right)).sum() / len(pairs))
-
-
-def rejection() -> None:
-    rows: dict[str, list[str]] = {}
-    for code in LISTS:
-        model, half = adapted(code), entries(code)[::2]
-        whole, halved = heard(code, model, entries(code), reject=False), heard(code, model, half, reject=True)
-        recognizer, clips = (
-            fewvox.Recognizer(model, entries(code), reject=False),
-            read_corpus(folder(code) / "test").utterances,
-        )
-        with workers() as executor:
-            alone = executor.map(
-                lambda clip, r=recognizer: (clip.text, r.recognize(audio.read(clip.audio, 16000), 16000)), clips
-            )
-            fresh = list(alone)
-        right = np.mean([result.text == text for text, result in halved if text in half])
-        figures = {
-            "Word errors in a batch (%)": cell(word_errors(whole)),
-            "Word errors one clip at a time, from a fresh state (%)": cell(word_errors(fresh)),
-            "Calibration error, in a batch": f"{calibration_error(whole):.3f}",
-            "Calibration error, one clip at a time": f"{calibration_error(fresh):.3f}",
-            "Half the list: listed phrases right (%)": f"{100 * right:.1f}",
-            "Half the list: others refused (%)": f"{100 * np.mean([not r for t, r in halved if t not in half]):.1f}",
-        }
-        for name, figure in figures.items():
-            rows.setdefault(name, []).append(figure)
-    print(targets.table("`compact`", [targets.NAMES[code] for code in LISTS], rows))
-
-
-def streams() -> None:
-    """The Arabic commands, in a stream for each speaker with pauses between; then an hour of Amharic."""
-    recognizer, clips = fewvox.Recognizer(adapted("ar"), entries("ar")), read_corpus(folder("ar") / "test").utterances
-
-    def commands(speaker: str) -> list[tuple[bool, float]]:
-        stream, fed, found = recognizer.stream(16000), 0, []
-        for clip in (clip for clip in clips if clip.speaker == speaker):
-            samples = audio.read(clip.audio, 16000)
-            quiet = np.quantile(samples[: len(samples) // 400 * 400].reshape(-1, 400).std(1), 0.1)
-            samples, results = np.append(samples, np.random.default_rng(fed).normal(0, quiet, 16000)), []
-            for block in np.split(samples, range(160, len(samples), 160)):
-                fed += len(block)
-                results += [(r.text, fed / 16000 - r.words[-1].end) for r in stream.push(block) if r]
-            found.append(([text for text, _ in results] == [clip.text], results[0][1] if results else np.nan))
-        return found
-
-    def false_matches(utterances: Sequence) -> int:
-        return sum(map(bool, recognizer.stream(16000).listen(audio.read(u.audio, 16000) for u in utterances)))
-
-    other = read_corpus(folder("am") / "adapt").utterances
-    other = other[: np.searchsorted(np.cumsum([audio.probe(u.audio).seconds for u in other]), 3600) + 1]
-    with workers() as executor:
-        right, delays = np.concatenate(list(executor.map(commands, {clip.speaker: None for clip in clips}))).T
-        matches = sum(executor.map(false_matches, (other[::2], other[1::2])))
-    median, late, latest = 1000 * np.nanquantile(delays, [0.5, 0.95, 1])
-    print(
-        f"Right: {100 * right.mean():.1f}%. Delay: median {median:.0f} ms, 95% within {late:.0f}, longest {latest:.0f}."
-    )
-    print(f"False matches in an hour of other speech: {matches}")
-
-
 def amharic() -> None:
     """The word models come from the text of the 1,000 adaptation sentences."""
     with workspace() as (executor, scratch):
@@ -217,4 +148,4 @@ def plot() -> None:
 
 
 if __name__ == "__main__":
-    {run.__name__: run for run in (errors, rejection, streams, amharic, curves, plot)}[sys.argv[1]](*sys.argv[2:])
+    {run.__name__: run for run in (errors, amharic, curves, plot)}[sys.argv[1]](*sys.argv[2:])

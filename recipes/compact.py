@@ -13,7 +13,9 @@ from pathlib import Path
 import torch
 
 from fewvox.codebooks.compact import CompactCodebook
+from fewvox.codebooks.neural import DISTANT
 from fewvox.dsp.filterbank import RATE_HZ
+from fewvox.hmm.scores import SILENCE
 from fewvox.language.acoustic.model import BUILT_IN_FOLDER, SpeechModel
 from recipes.neural import labelling
 from recipes.neural.fitting import fit
@@ -31,9 +33,9 @@ def main(teacher: SpeechModel, work: Path) -> None:
     student.start_from(old)
     for line in fit(student, Batches(examples, old.prior), STEPS, work / "compact.checkpoint", rate=2e-3, decay=0.05):
         print(line, file=sys.stderr)
-    codebook = CompactCodebook(
-        old.prior, student.trunk.network(), old.log_priors, old.flattening, exported(student.stem)
-    )
+    log_priors = old.log_priors.copy()
+    log_priors[DISTANT] = log_priors[SILENCE]  # So that their densities add up to that of no near speech.
+    codebook = CompactCodebook(old.prior, student.trunk.network(), log_priors, old.flattening, exported(student.stem))
     hours = sum(len(example.samples) for example in examples) / RATE_HZ / 3600
     history = (f"compact, trained on {hours:.1f} hours in noise, talk and rooms",)
     replace(teacher, codebook=codebook, history=history, calibration=None).save(BUILT_IN_FOLDER / "compact.fewvox")

@@ -4,6 +4,7 @@ import io
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import soundfile
@@ -15,6 +16,8 @@ from fewvox.dsp.filterbank import RATE_HZ
 from recipes.sources import data_folder
 
 _ROOMS = 600
+# A long scene changes its noise this often.
+_SOUND_SAMPLES = 8 * RATE_HZ
 _OCTAVES_HZ = (125, 250, 500, 1000, 2000, 4000, 8000)
 
 
@@ -69,18 +72,25 @@ def transmitted(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return np.resize(soxr.resample(narrow.astype(np.float32), 8000, RATE_HZ), len(samples))
 
 
+def trimmed(samples: np.ndarray) -> np.ndarray:
+    """Without the quiet at its ends, and at an active level of one."""
+    first, last = np.flatnonzero(np.abs(samples) > np.abs(samples).max() / 20)[[0, -1]]
+    kept = samples[max(first - RATE_HZ // 20, 0) : last + RATE_HZ // 20]
+    return kept / active_level(kept)
+
+
 class Backgrounds:
     """Rooms, and the sounds that may be heard behind a speaker. Each sound comes at an active level of about one.
 
     talk: recordings of speech, without long pauses.
-    held_out: use the eighth of the noise recordings that training leaves out, and other rooms.
+    part: whose noises and rooms to use. Tuning has an eighth of the folder `noise/train`, and testing `noise/test`.
     """
 
-    def __init__(self, talk: Sequence[np.ndarray], *, held_out: bool = False) -> None:
+    def __init__(self, talk: Sequence[np.ndarray], part: Literal["training", "tuning", "testing"] = "training") -> None:
         self._talk, kinds = talk, defaultdict(list)
-        for path in sorted((data_folder() / "noise" / "train").iterdir()):
+        for path in sorted((data_folder() / "noise" / ("test" if part == "testing" else "train")).iterdir()):
             kind, recording, _ = path.stem.split("-")
-            if (zlib.crc32(recording.encode()) % 8 == 0) == held_out:
+            if part == "testing" or (zlib.crc32(recording.encode()) % 8 == 0) == (part == "tuning"):
                 samples = audio.read(path, RATE_HZ)
                 kinds[kind].append(samples / active_level(samples))
         self._music = kinds["music"]
@@ -88,8 +98,8 @@ class Backgrounds:
         # A kind counts as the root of its length, so that rain does not crowd out kitchens.
         shares = [len(one) * sum(map(len, kind)) ** -0.5 for kind in kinds.values() for one in kind]
         self._shares = np.divide(shares, sum(shares))
-        random = np.random.default_rng(int(held_out))
-        self._rooms = [room_response(random) for _ in range(_ROOMS // 10 if held_out else _ROOMS)]
+        random = np.random.default_rng(("training", "tuning", "testing").index(part))
+        self._rooms = [room_response(random) for _ in range(_ROOMS if part == "training" else _ROOMS // 10)]
 
     def reverberated(self, samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
         return signal.fftconvolve(samples, self._rooms[random.integers(len(self._rooms))])[: len(samples)]
@@ -142,8 +152,9 @@ class Backgrounds:
             samples = self.reverberated(samples, random)
         samples = samples / active_level(samples)
         for kind, down in decibels_down.items():
-            sound = (self.talk if kind == "talk" else self.recorded_noise)(len(samples), random)
-            samples = samples + sound * decibels(-down)
+            make = self.talk if kind == "talk" else self.recorded_noise
+            sound = np.concatenate([make(_SOUND_SAMPLES, random) for _ in range(0, len(samples), _SOUND_SAMPLES)])
+            samples = samples + sound[: len(samples)] * decibels(-down)
         return samples.astype(np.float32)
 
     def talk(self, length: int, random: np.random.Generator) -> np.ndarray:

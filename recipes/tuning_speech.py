@@ -14,7 +14,7 @@ from fewvox.dsp.filterbank import RATE_HZ
 from fewvox.formats.corpus import read_corpus
 from fewvox.text.pronunciation import Pronouncer
 from recipes import sources
-from recipes.scenes import Backgrounds, active_level, transmitted
+from recipes.scenes import Backgrounds, active_level, transmitted, trimmed
 
 _HELD_OUT_SETS = ("bn-words", "ha-words", "ur-words", "en-commands", "fa-cv", "hsb-cv")
 _TRAINING_SETS = {"en": 120, "en-children": 80, "de-emodb": 10, "it": 30, "rw": 30, "pl": 30}
@@ -63,8 +63,7 @@ def backgrounds() -> Backgrounds:
     """The other talkers speak languages that are not among the tuning speech."""
     folders = (sources.data_folder() / "sources" / code / "clips" for code in ("cs", "eu", "ka"))
     talk = (audio.read(path, RATE_HZ) for folder in folders for path in sorted(folder.iterdir())[::3])
-    loud = (x[slice(*np.flatnonzero(np.abs(x) > np.abs(x).max() / 15)[[0, -1]])] for x in talk)
-    return Backgrounds([samples / active_level(samples) for samples in loud], held_out=True)
+    return Backgrounds(list(map(trimmed, talk)), "tuning")
 
 
 def in_random_scene(

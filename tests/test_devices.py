@@ -4,7 +4,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from fewvox.devices import duplex, microphone_rate, open_microphone
+from fewvox.devices import duplex, microphone_rate, open_microphone, queued
 from fewvox.errors import SetupError
 from tests.fake_device import FakeDevice
 
@@ -52,3 +52,11 @@ def test_device_faults_are_explained(monkeypatch):
     monkeypatch.setitem(sys.modules, "sounddevice", None)
     with pytest.raises(SetupError, match=r"\[microphone\]"):
         microphone_rate()
+
+
+def test_a_long_backlog_is_queued_here_and_not_asked_of_the_device(monkeypatch):
+    device = FakeDevice(RAMP).install(monkeypatch)
+    with open_microphone(backlog_seconds=5) as microphone, queued(microphone, 0.2) as blocks:
+        heard = np.concatenate(list(islice(blocks, 300)))
+    np.testing.assert_array_equal(heard, RAMP[:48000])
+    assert (microphone.delay_seconds, device.open_streams) == (0.1, 0)

@@ -1,7 +1,8 @@
 """PocketSphinx with its own English model and dictionary. Words that the dictionary lacks are left out.
 
 run_pocketsphinx.py align CORPUS OUT
-run_pocketsphinx.py recognize FOLDER WORDS OUT.tsv
+run_pocketsphinx.py recognize FOLDER WORDS_OR_JSGF OUT.tsv
+run_pocketsphinx.py find RECORDING WORDS OUT.tsv
 """
 
 import json
@@ -35,14 +36,23 @@ def recognize(folder: Path, words: Path, out: Path) -> None:
     decoder = Decoder(lm=None, loglevel="FATAL")
     entries = {_known(decoder, line): line for line in words.read_text().splitlines()}
     entries.pop("", None)
-    decoder.add_jsgf_string("words", f"#JSGF V1.0; grammar words; public <entry> = {' | '.join(entries)};")
+    listed = f"#JSGF V1.0; grammar words; public <entry> = {' | '.join(entries)};"
+    decoder.add_jsgf_string("words", words.read_text() if words.suffix == ".jsgf" else listed)
     decoder.activate_search("words")
     with out.open("w") as table:
         print("path\ttext", file=table)
         for path in sorted(folder.rglob("*.wav")):
             _decode(decoder, path)
             heard = decoder.hyp()
-            print(path, entries.get(heard.hypstr, "") if heard else "", sep="\t", file=table)
+            print(path, entries.get(heard.hypstr, heard.hypstr) if heard else "", sep="\t", file=table)
+
+
+def find(recording: Path, words: Path, out: Path) -> None:
+    """Its keyword search, at its default threshold."""
+    decoder = Decoder(kws=str(words), loglevel="FATAL")
+    _decode(decoder, recording)
+    rows = (f"{hit.start_frame / 100}\t{hit.end_frame / 100}\t{hit.word.strip()}\n" for hit in decoder.seg() or ())
+    out.write_text("".join(["start\tend\ttext\n", *rows]))
 
 
 def _known(decoder: Decoder, text: str) -> str:
@@ -57,4 +67,4 @@ def _decode(decoder: Decoder, path: Path) -> None:
 
 
 if __name__ == "__main__":
-    {"align": align, "recognize": recognize}[sys.argv[1]](*map(Path, sys.argv[2:]))
+    {"align": align, "recognize": recognize, "find": find}[sys.argv[1]](*map(Path, sys.argv[2:]))

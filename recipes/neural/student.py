@@ -8,9 +8,9 @@ import soxr
 import torch
 from scipy import ndimage
 
+from fewvox.codebooks.neural import DISTANT
 from fewvox.codebooks.normalisation import DECIBEL, RANGE, energies
 from fewvox.dsp.filterbank import BANDS, RATE_HZ, USUAL, band_edges_hz, log_mel
-from fewvox.codebooks.neural import DISTANT
 from fewvox.hmm.scores import SILENCE
 from recipes.neural.fitting import Batch
 from recipes.neural.labelling import Example

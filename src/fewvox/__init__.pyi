@@ -23,6 +23,8 @@ from .language.recognition.batch import RecognitionResult as RecognitionResult
 from .language.recognition.batch import recognize as recognize
 from .language.recognition.endpoints import Endpoints as Endpoints
 from .language.recognition.enrolment import enrol as enrol
+from .language.recognition.finding import FindResult as FindResult
+from .language.recognition.finding import find as find
 from .language.recognition.grammar import Grammar as Grammar
 from .language.recognition.keywords import Hit as Hit
 from .language.recognition.keywords import KeywordSpotter as KeywordSpotter

@@ -36,6 +36,8 @@ WRITERS = [
     (f"{RECOGNIZE} -o a.eaf", "a.eaf"),
     (f"{RECOGNIZE} --json -o out", "out"),
     (f"{RECOGNIZE} --save-grammar out", "out"),
+    ("find in --words words.txt --language en-us -o out", "out"),
+    ("find in --words words.txt --language en-us --tiers out", "out/call-home.TextGrid"),
     ("check in --language en-us --write-lexicon out", "out"),
     ("voice train in in --components 1 -o out", "out"),
     ("voice train in in --components 1 -o out --report", "out.html"),

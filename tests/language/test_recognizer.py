@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import soxr
 import fewvox
 from fewvox import audio
 from tests.fake_device import FakeDevice
-from tests.speech import COMMANDS, RATE, SAMPLES, hiss, said, sentence
+from tests.speech import COMMANDS, RATE, SAMPLES, hiss, melody, said, sentence
 
 JSGF = """#JSGF V1.0; grammar home;
 public <order> = lights (on {1} | off {0}) | volume (up | down) {volume} | (one | two)+ metres;"""
@@ -156,3 +157,53 @@ def test_the_table_never_lands_on_an_input(english, tmp_path, command):
     (words := tmp_path / "words.txt").write_text("yes\n")
     assert command("recognize", SAMPLES / "commands", "--model", english, "--words", words, "-o", words)[0] == 2
     assert words.read_text() == "yes\n"
+
+
+def test_a_stream_gives_partial_results_and_takes_pcm_bytes(recognizer):
+    pcm = (np.concatenate([hiss(0.5), said("play some music"), hiss(1)]) * 32767).astype("<i2").tobytes()
+    stream, partials, results = recognizer.stream(RATE), [], []
+    for at in range(0, len(pcm), 1001):
+        results += stream.push(pcm[at : at + 1001])
+        partials.append(stream.partial)
+    assert [result.text for result in results] == ["play some music"]
+    assert [text for text, _ in groupby(partials)][-4:] == ["play", "play some", "play some music", ""]
+
+
+def test_a_longer_endpoint_bridges_a_longer_pause(english):
+    samples = np.concatenate([said("lights on"), hiss(0.6), said("call home"), hiss(2)])
+    recognizer = fewvox.Recognizer(english, ["lights on", "call home", "lights on call home"])
+    patient = fewvox.Endpoints(open_command=1.5, pause=1.5)
+    assert [result.text for result in recognizer.stream(RATE).push(samples)] == ["lights on", "call home"]
+    assert [result.text for result in recognizer.stream(RATE, endpoints=patient).push(samples)] == [
+        "lights on call home"
+    ]
+    with pytest.raises(fewvox.InputError, match="open_command <= pause"):
+        fewvox.Endpoints(pause=0.3)
+
+
+@pytest.mark.parametrize("kind", ["hiss", "music", "talk"])
+def test_a_stream_hears_commands_on_time_though_the_room_is_never_silent(recognizer, session, kind):
+    samples, ends = session
+    talk = np.concatenate([sentence(number, "ljspeech")[0] for number in range(1, 5)])
+    behind = {"hiss": hiss(10), "music": melody(10), "talk": talk}[kind][: len(samples)]
+    mixed = samples + behind * said(COMMANDS[0]).std() / behind.std() * (0.1 if kind == "talk" else 0.25)
+    stream = recognizer.stream(RATE)
+    timed = [(r.text, at / RATE) for at in range(0, len(mixed), 1600) for r in stream.push(mixed[at : at + 1600]) if r]
+    assert [text for text, _ in timed] == COMMANDS[:3]
+    assert ([at for _, at in timed] < ends + 1).all()
+
+
+def test_the_threshold_decides_what_is_a_match(english, command):
+    clip, options = SAMPLES / "commands" / "call-home.ogg", ["--model", english, "--words", SAMPLES / "words.txt"]
+    texts = [command("recognize", clip, *options, "--threshold", least)[1].split("\t")[-2] for least in (0.5, 1)]
+    assert texts == ["call home", ""]
+    assert fewvox.Recognizer(english, COMMANDS, threshold=0).recognize(sentence(11)[0], RATE)
+    with pytest.raises(fewvox.InputError, match="no meaning with"):
+        fewvox.Recognizer(english, COMMANDS, reject=False, threshold=0.5)
+
+
+@pytest.mark.parametrize(("case", "expected"), [("near-miss", ""), ("false-reject", "will we ever forget it")])
+def test_real_speech_is_matched_only_if_every_word_is_right(data, case, expected):
+    folder = data.parent / "cases" / "commands" / case
+    ((_, heard),) = fewvox.recognize(folder / "a.flac", words=folder / "w.txt", language="en-us").results
+    assert heard.text == expected

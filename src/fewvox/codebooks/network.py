@@ -12,6 +12,7 @@ from fewvox.store import Stored
 
 MAX_BLOCKS = 64
 MAX_DELAY = 32
+_FEW_ROWS = 6
 
 
 def rms_norm(values: Floats, offsets: tuple[int, ...] = (0,)) -> Floats:
@@ -55,7 +56,8 @@ class Layer:
     bias: Floats
 
     def __call__(self, values: Floats, *, rectify: bool = False) -> Floats:
-        output: Floats = values @ self.weight
+        # BLAS repacks the weights for a matrix product, which on a stream's few rows costs more than the product.
+        output: Floats = (values[:, None] @ self.weight)[:, 0] if len(values) <= _FEW_ROWS else values @ self.weight
         _shift(output, self.bias, np.float32(0 if rectify else -np.inf))
         return output
 

@@ -13,7 +13,7 @@ from fewvox.codebooks.network import Network
 from fewvox.codebooks.normalisation import RANGE, Normalisation
 from fewvox.codebooks.tuning import Head, TuningInput, frozen_part, tune
 from fewvox.dsp.filterbank import BANDS
-from fewvox.hmm.scores import Scores
+from fewvox.hmm.scores import SILENCE, Scores
 from fewvox.store import Stored
 
 DISTANT = 2
@@ -48,7 +48,11 @@ class NeuralCodebook(Codebook):
         return self.score_embedded(self.network.embed(self.steps(frames, normalisation))[: len(frames)])
 
     def score_embedded(self, embedded: Floats) -> Scores:
-        return Scores.best_of([self.head.log_densities(embedded)], self.best)
+        densities = self.head.log_densities(embedded)
+        distant, densities[:, DISTANT] = densities[:, DISTANT].copy(), -1e30
+        scores = Scores.best_of([densities], self.best)
+        best = np.take_along_axis(densities, scores.prototypes[:, 0, :1], 1)[:, 0]
+        return replace(scores, distant=np.exp(np.clip(distant - best, -60, 60)))
 
     def prepare(self, frames: Floats, normalisation: Normalisation) -> Floats:
         return frozen_part(self.network, self.steps(frames, normalisation))
@@ -64,10 +68,10 @@ class NeuralCodebook(Codebook):
         return lambda inputs, _: inputs
 
     def _tuned(self, speech: AdaptationSet, epochs: int) -> Self:
-        examples = speech.examples()
-        network = tune(
-            self.head, examples, epochs, speech.weights, speech.average, speech.executor, self.tuning_input(examples)
-        )
+        examples, weights, average = speech.examples(), speech.weights.copy(), speech.average.copy()
+        # A pause may hold distant talk, so the network is free to call it either.
+        weights[:, DISTANT], average[DISTANT] = weights[:, SILENCE], average[SILENCE]
+        network = tune(self.head, examples, epochs, weights, average, speech.executor, self.tuning_input(examples))
         return replace(self, network=network)
 
     def contents(self) -> tuple[dict[str, Any], dict[str, Floats]]:
@@ -78,6 +82,8 @@ class NeuralCodebook(Codebook):
     @staticmethod
     def _read(stored: Stored, inputs: int) -> tuple[Floats, Network, Floats, float]:
         network = Network.from_stored(stored, inputs)
+        if len(network.layers[-1].bias) <= DISTANT:
+            raise ValueError("the network has too few classes")
         if not 0 < (flattening := float(stored.settings["codebook"]["flattening"])) <= 10:
             raise ValueError("the flattening is out of range")
         log_priors = stored.array("codebook.log_priors", network.layers[-1].bias.shape, np.float32, (-1e3, 1e3))

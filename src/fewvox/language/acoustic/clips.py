@@ -90,7 +90,9 @@ class Clip:
         if not path.exists():
             self._score(codebook, path)
         rows = self._rows(path, _row_type(codebook))
-        return Scores(rows["prototypes"].copy(), rows["values"].copy(), np.zeros(len(rows), np.float32))
+        return Scores(
+            rows["prototypes"].copy(), rows["values"].copy(), np.zeros(len(rows), np.float32), rows["distant"].copy()
+        )
 
     def _rows(self, path: Path, row: np.dtype[Any]) -> Floats:
         """This clip's part of a file that has a row for each frame of the utterance."""
@@ -107,7 +109,7 @@ class Clip:
         with replacing(path) as draft, draft.open("wb") as out:
             for block in scorer.run(_read_frames(self.file, self.front_end.width)):
                 rows = np.empty(len(block), _row_type(codebook))
-                rows["prototypes"], rows["values"] = block.prototypes, block.values
+                rows["prototypes"], rows["values"], rows["distant"] = block.prototypes, block.values, block.distant
                 out.write(rows.data)
 
 
@@ -119,7 +121,7 @@ def _read_frames(file: Path, width: int) -> Iterator[Floats]:
 
 def _row_type(codebook: Codebook) -> np.dtype[np.void]:
     shape = len(codebook.sizes), codebook.best
-    return np.dtype([("prototypes", np.uint16, shape), ("values", np.float32, shape)])
+    return np.dtype([("prototypes", np.uint16, shape), ("values", np.float32, shape), ("distant", np.float32)])
 
 
 def analyse(

@@ -31,13 +31,14 @@ class SpeechDetector:
         self._densities = self.model.states.densities(np.array([UNKNOWN, SILENCE]))
 
     def background(self, scores: Scores) -> Floats:
-        """(frames, 2): the scaled log densities of any speech and of no speech."""
-        return self._densities.log_outputs(replace(scores, pause=np.zeros_like(scores.pause)))
+        """(frames, 3): the scaled log densities of any speech, of silence or noise, and of distant talk."""
+        outputs = self._densities.log_outputs(replace(scores, pause=np.zeros_like(scores.pause)))
+        return np.column_stack([outputs, self.model.states.scale * np.log(scores.distant + 1e-30)])
 
     def from_background(self, background: Floats) -> Floats:
-        """The probability of speech in each frame."""
-        log_odds = (background[:, 0] - background[:, 1]) / self.model.states.scale + _SPEECH_PRIOR
-        return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
+        """The probability of the near talker's speech in each frame."""
+        speech, silence, distant = background.T / self.model.states.scale
+        return np.asarray(0.5 + 0.5 * np.tanh((speech - np.logaddexp(silence, distant) + _SPEECH_PRIOR) / 2))
 
     @one_blas_thread
     def probabilities(self, samples: ArrayLike, rate: float) -> Floats:

@@ -25,6 +25,8 @@ WIDEST_MARGIN = 30.0
 # Speech within so many frames of the words may belong to the same sentence.
 ADJACENT_FRAMES = 20
 _EDITED_WORDS = 40
+# In nats a frame. Chosen on words cut from Amharic and Slovenian, with and without another talker.
+_DISTANT_COST, _DISTANT_GAIN = 0.5, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +49,13 @@ class Frames:
 
     @classmethod
     def of(cls, scores: Scores, detector: SpeechDetector, filler_cost: float) -> "Frames":
-        """filler_cost: a pause may hold any speech, at this cost in nats a frame."""
+        """filler_cost: a pause may hold any speech at this cost in nats a frame, and distant talk for less."""
         densities = detector.background(scores)
-        pause = np.maximum(densities[:, 0] - filler_cost - densities[:, 1], 0)
-        return cls(replace(scores, pause=pause), densities.max(1), detector.from_background(densities))
+        speech, silence, distant = densities.T
+        # Weak syllables of the near talker may seem distant, so distance takes away the cost and gives little more.
+        filler = np.maximum(speech - filler_cost, np.minimum(distant - _DISTANT_COST, speech + _DISTANT_GAIN))
+        scores = replace(scores, pause=np.maximum(filler - silence, 0))
+        return cls(scores, np.maximum(speech, silence), detector.from_background(densities))
 
     @classmethod
     def joined(cls, blocks: Sequence["Frames"]) -> "Frames":

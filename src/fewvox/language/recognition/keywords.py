@@ -92,11 +92,10 @@ class KeywordSpotter:
         blocks = front_end.evened(lambda: iter([frames])) if len(frames) > LONG_FRAMES else [frames]
         return self.in_scores(self.model.codebook.scorer(Normalisation()).run(blocks))
 
-    def in_scores(self, blocks: Iterable[Scores], start: float = 0.0) -> list[Hit]:
-        """The hits in a recording's scores, whose first frame is at `start` seconds."""
+    def in_scores(self, blocks: Iterable[Scores]) -> list[Hit]:
+        """The hits in a whole recording's scores."""
         search = KeywordSearch(self, live=False)
-        hits = [*(hit for scores in blocks for hit in search.push(scores)), *search.finish()]
-        return [replace(hit, start=round(start + hit.start, 6), end=round(start + hit.end, 6)) for hit in hits]
+        return [*(hit for scores in blocks for hit in search.push(scores)), *search.finish()]
 
     def stream(self, rate: float) -> "KeywordStream":
         """A stream of audio at `rate`."""
@@ -156,14 +155,16 @@ class KeywordSearch:
             self._decoder.advance(self._held[-1].scores)
             self._decoder.search.forget(self.frames - len(scores) - 2 * _LONGEST_FRAMES)
         ended = self._decoder.ended() if scores is None else []
-        last = self.frames - (0 if ended else self._wait)
+        last, held = self.frames - (0 if ended else self._wait), None
         for text, path, stop in self._entries(ended[0] if ended else self._decoder.search.partial()):
             start = int(path.frames[0])
             # A path that has changed its mind may find again what was judged already.
             if stop <= last and start + stop > 2 * self._judged_until and start >= self._first_frame:
-                self._judged_until, heard = stop, Frames.joined(self._held)[start - self._first_frame :][: stop - start]
+                held = held or Frames.joined(self._held)
+                heard = held[start - self._first_frame : stop - self._first_frame]
+                start, self._judged_until = max(start, self._judged_until), stop
                 evidence = keyword_evidence(
-                    replace(path, frames=path.frames - start), heard, 2 * self._spotter.model.tree.positions
+                    replace(path, frames=path.frames - path.frames[0]), heard, 2 * self._spotter.model.tree.positions
                 )
                 yield Hit(round(start * FRAME_SECONDS, 6), round(stop * FRAME_SECONDS, 6), text, 0.0), evidence
 
