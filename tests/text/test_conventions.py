@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from fewvox.errors import InputError
 from fewvox.text.pronunciation import Pronouncer
 from fewvox.text.pronunciation.lexicon import parse_lexicon
+from fewvox.text.pronunciation.rule_tables import parse_rules
 from fewvox.text.tokens import split_words, word_keys
 from fewvox.text.unspaced import Segmenter
 
@@ -22,9 +23,10 @@ def with_lexicon(entries, **sources):
     [
         ("so (laughs) no (an aside) *coughs* (rires) （笑）", "so|(laughs)|no|an|aside|*coughs*|(rires)|（笑）"),
         ("a ((points at it)) b (.) (0.5) (long pause) (3) c (( )) @@", "a|b|3|c|(( ))|@@"),
+        ("(Of Gospel Music) (para ler) (Both laugh)", "Of|Gospel|Music|para|ler|(Both laugh)"),
         ("[00:01:23] a (1:02) b #00:01:02-5# at 10:30", "a|b|at|10:30"),
         ("th- the, sh-, a - b -- c", "th-|the|sh-|a|b|c"),
-        ("tom[orrow °quiet° 20° so::rry ⌈yes⌉ kitap=ı", "tom[orrow|quiet|20|°|so::rry|yes|kitap=ı"),
+        ("tom[orrow °seen° 20° so::rry ⌈yes⌉ kitap=ı", "tom[orrow|seen|20|°|so::rry|yes|kitap=ı"),
         ("€50.000, $5 million, US$3 (or £2), $5 milk", "50.000|€|5|million|$|3|US|$|or|2|£|5|$|milk"),
         ("5 € 6 € R$ 7", "5|€|6|€|7|R$"),
     ],
@@ -69,6 +71,7 @@ def test_marks_inside_a_word_are_silent_and_xxx_is_unknown_speech():
     for marked, plain in ("tom[orrow", "tomorrow"), ("so::rry", "sorry"), ("can=not", "cannot"):
         assert variants(english, marked) == variants(english, plain)
     assert variants(Pronouncer(ipa=True), "ev=de") == ["e v d e"]
+    assert variants(Pronouncer(rules=parse_rules("a,a\nb,b\n")), "a[b=a") == ["a b a"]
     assert variants(english, "xxx") == []
     assert "not made out" in english.why_unknown("xxx")
 

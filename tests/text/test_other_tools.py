@@ -200,6 +200,13 @@ def test_spreadsheets(tmp_path, members):
     assert read_lexicon(workbook(tmp_path / "a", members)) == parse_lexicon("ship\tʃ ɪ p\ntrue\tt ɹ uː")
 
 
+def test_a_cover_sheet_is_passed_over(tmp_path, caplog):
+    cover = '<table name="about"><table-row><table-cell><p>made in May</p></table-cell></table-row></table>'
+    content = ODS["content.xml"].replace('<table name="empty"/>', cover)
+    assert list(read_lexicon(workbook(tmp_path / "a", {"content.xml": content}))) == ["ship", "true"]
+    assert "and not: about" in caplog.text
+
+
 def test_unusable_spreadsheets_are_refused(tmp_path):
     with pytest.raises(InputError, match="not a spreadsheet"):
         read_lexicon(workbook(tmp_path / "a.docx", {"word/document.xml": "<a/>"}))

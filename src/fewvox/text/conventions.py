@@ -49,7 +49,10 @@ def _tag_words(tag: str) -> list[str]:
 def names_event(tag: str) -> bool:
     """Whether a tag, in any brackets, names a sound that is no word or speech that was not made out."""
     words = _tag_words(tag)
-    return not _EVENTS.isdisjoint(words) or (len(words) == 1 and is_unintelligible(words[0]))
+    if len(words) == 1:
+        return words[0] in _EVENTS or is_unintelligible(words[0])
+    # Among other words, a short one may be of another language, and one in a title such as (Of Gospel Music) is read.
+    return not tag.istitle() and any(word in _EVENTS and (len(word) > 3 or not word.isascii()) for word in words)
 
 
 def is_event(aside: str) -> bool:

@@ -22,16 +22,18 @@ DAMAGE = zipfile.BadZipFile, zlib.error, ParseError, EOFError, LookupError, Valu
 
 
 def sheet_as_text(path: PathLike, max_characters: int) -> str:
-    """The first sheet that holds anything, as tab-separated text with a line for each of its rows."""
+    """The first sheet with several columns, or else with anything, as tab-separated text with a line for each row."""
     try:
         with zipfile.ZipFile(path) as book:
             check_limit(sum(m.file_size for m in book.infolist()), MAX_UNPACKED_BYTES, "bytes once unpacked", path)
-            found, others = "", []
+            found, chosen, others = "", "", []
             for name, sheet in _ods(book) if "content.xml" in book.namelist() else _xlsx(book):
-                if not found:
-                    found = _as_text(sheet, max_characters, path)
-                elif next(sheet, None):
-                    others.append(name)
+                if "\t" in found:
+                    others += [name] if next(sheet, None) else []
+                elif text := _as_text(sheet, max_characters, path):
+                    if not found or "\t" in text:  # What came before was a cover.
+                        found, chosen, name = text, name, chosen
+                    others += [name] if name else []
     except InputError:
         raise
     except DAMAGE as error:

@@ -16,7 +16,7 @@ _JOINER = (
     rf"[{regex.escape(APOSTROPHES + HYPHENS)}·‿׳״]|(?<=\d)[.,:/](?=\d)|{INSIDE_WORD}|(?<=\p{{L}})[\[\]](?=\p{{Ll}})"
 )
 # Signs that are read aloud count as words. Away from a number or a scale, a degree sign marks quiet speech.
-_SIGN = r"[\p{Sc}%‰&+@§×]|°(?<=[\dnN]°|^°$|^°(?=[CF]\b))"
+_SIGN = r"[\p{Sc}%‰&+@§×]|°(?<=\d°|\b[nN]°|^°$|^°(?=[CF]\b))"
 _WORD = regex.compile(rf"R\$|{_LETTERS}(?:(?:{_JOINER}){_LETTERS})*+|{_SIGN}")
 _NOISE = regex.compile(r"\[[^\[\]\n]{1,60}\]|<[^<>\n]{1,60}>|\{[^{}\n]{1,60}\}")
 _CHUNK = regex.compile(rf"(?:{_NOISE.pattern})|[^\s\u200b](?:(?!{_NOISE.pattern})[^\s\u200b])*+")

@@ -275,7 +275,10 @@ class Pronouncer:
     def _by_rules(self, label: str, _: Before) -> tuple[Pronunciation, ...]:
         if not self.rules:
             return ()
-        return self.rules.pronounce(label if self.rules.is_spelling(label) else without_marks(label))
+        try:
+            return self.rules.pronounce(label)
+        except InputError:
+            return self.rules.pronounce(without_marks(label))
 
     def _by_language(self, label: str, before: Before) -> tuple[Pronunciation, ...]:
         label, voice = without_marks(label), self._voice
