@@ -87,3 +87,7 @@ def test_splitting_loses_nothing(phones):
 
 def test_running_ipa():
     assert split_ipa("ˈt͡saːi̯ⁿda˥ k'a.tʃʰits") == ("t͡s", "aːi̯", "ⁿd", "a˥", "k'", "a", "tʃʰ", "i", "t", "s")
+
+
+def test_a_doubled_letter_is_long_however_often_its_marks_are_repeated():
+    assert normalise_phone("a::a:") == normalise_phone("aːaː") == "aː"

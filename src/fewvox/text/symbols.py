@@ -76,7 +76,7 @@ def parse_phone(symbol: str) -> tuple[str, tuple[Segment, ...]]:
 def normalise_phone(symbol: str) -> str:
     """The one spelling of a phone: NFC, with no stress, tone or tie bar. Raises InputError if it is not IPA."""
     before, segments = parse_phone(symbol)
-    if len(segments) == 2 and segments[0] == segments[1]:
+    if len(segments) == 2 and len({(letter, *dict.fromkeys(marks)) for letter, marks in segments}) == 1:
         segments = (Segment(segments[0].letter, segments[0].marks + "ː"),)
     text = before + "".join(letter + "".join(dict.fromkeys(marks)) for letter, marks in segments)
     return unicodedata.normalize("NFC", text).replace("ə˞", "ɚ").replace("ɜ˞", "ɝ").replace("lˠ", "ɫ")
