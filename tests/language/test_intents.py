@@ -7,9 +7,9 @@ import pytest
 
 import fewvox
 from fewvox.language.recognition.endpoints import Endpoints
-from fewvox.language.recognition.numerals import numeral
+from fewvox.language.recognition.numerals import as_written
 from fewvox.text.grammars.jsgf_network import grammar_network
-from fewvox.text.grammars.reserved import NUMBER, typed
+from fewvox.text.grammars.reserved import AS_WRITTEN, typed
 from tests.speech import RATE, SAMPLES, hiss, said, sentence
 from tests.text.paths import sentences
 
@@ -69,7 +69,7 @@ def test_slots_and_rules_decide_which_readings_compete():
 def test_a_range_is_an_even_choice_of_its_numbers(written, numbers):
     found = sentences(grammar_network(f"public <a> = {written};"), 2)
     assert {words: weight for words, (weight, _) in found.items()} == {
-        (f"{NUMBER}{number}",): pytest.approx(-math.log(len(numbers))) for number in numbers
+        (f"{AS_WRITTEN}{number}",): pytest.approx(-math.log(len(numbers))) for number in numbers
     }
 
 
@@ -87,10 +87,10 @@ def test_numbers_are_said_in_every_form_of_the_language_unless_the_lexicon_has_t
 
     spanish = fewvox.Pronouncer.create(language="es")
     for digits, spelled in ("21", "veintiuno"), ("21", "veintiuna"), ("-2", "menos dos"), ("2.5", "dos coma cinco"):
-        assert phones(spanish.transcribe(spelled)) in [v.phones for v in numeral(digits, spanish).pronunciations]
+        assert phones(spanish.transcribe(spelled)) in [v.phones for v in as_written(digits, spanish).pronunciations]
     (tmp_path / "lexicon.tsv").write_text("1\tu n\n", encoding="utf-8")
     listed = fewvox.Pronouncer.create(lexicon=tmp_path / "lexicon.tsv")
-    assert phones([numeral("1", listed)]) == ("u", "n")
+    assert phones([as_written("1", listed)]) == ("u", "n")
     with pytest.raises(fewvox.InputError, match=r"(?s)no pronunciation.*\n  2: .*\n  3: "):
         fewvox.Grammar.from_jsgf("public <a> = 1..3;", listed)
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from fewvox.text.grammars.reserved import is_reserved
+from fewvox.text.grammars.reserved import RULE
 
 
 def sentences(network, longest):
@@ -21,7 +21,7 @@ def sentences(network, longest):
             continue
         best[node, words] = weight
         if (total := weight + float(network.final_log_weight[node])) > found.get(words, (-math.inf,))[0]:
-            found[words] = (total, tuple(tag for tag in tags if not is_reserved(tag)))
+            found[words] = (total, tuple(tag for tag in tags if not tag.startswith(RULE)))
         for target, word, tag, log_weight in leaving[node]:
             said, tagged = network.words[word : word + 1], network.tags[tag : tag + 1]
             stack.append((target, words + said, weight + float(log_weight), tags + tagged))

@@ -13,16 +13,17 @@ from fewvox.arrays import Floats, Ints
 from fewvox.errors import InputError
 from fewvox.files import PathLike
 from fewvox.language.acoustic.model import SpeechModel
-from fewvox.language.recognition.numerals import numeral
+from fewvox.language.recognition.numerals import as_written
 from fewvox.language.sources import NO_PRONUNCIATIONS
 from fewvox.text.grammars.jsgf_network import grammar_network, read_grammar
 from fewvox.text.grammars.network import Arc, WordNetwork, each_arc, read_word_list, word_list, word_loop
 from fewvox.text.grammars.ngram import END
-from fewvox.text.grammars.reserved import NUMBER, WILDCARD
+from fewvox.text.grammars.reserved import AS_WRITTEN, WILDCARD
 from fewvox.text.ipa import normalise_phone
 from fewvox.text.kneser_ney import estimate_bigrams
 from fewvox.text.language_model import read_language_model
 from fewvox.text.pronunciation import Pronouncer, Pronunciation, Word
+from fewvox.text.tokens import has_words
 
 KIND = "grammar"
 Form: TypeAlias = Literal["words", "jsgf", "lm", "phones"]
@@ -35,7 +36,7 @@ COMMON_PHONES = tuple(
 WILDCARD_WORD = Word("*", (), False)
 """With no pronunciation, it is searched as unknown speech."""
 
-_NO_MINUS = "the language has no known way to say a negative number"
+_NO_NUMBER = "there is no known way to say this number"
 _Branch: TypeAlias = tuple[int, int, float]
 
 
@@ -102,7 +103,7 @@ class Grammar:
         phrases = [pronounce(phrase, pronouncer) for phrase in network.words]
         unknown = dict.fromkeys(w.label for phrase in phrases for w in phrase if is_unknown(w))
         if unknown and (form != "lm" or len(unknown) >= len(phrases)):
-            listed = "".join(f"\n  {label}: {pronouncer.why_unknown(label) or _NO_MINUS}" for label in unknown)
+            listed = "".join(f"\n  {label}: {pronouncer.why_unknown(label) or _NO_NUMBER}" for label in unknown)
             raise InputError(f"These words have no pronunciation. Add them to a `lexicon=`, or remove them:{listed}")
         words: dict[Word, int] = {}
         numbered = [
@@ -167,8 +168,10 @@ class Grammar:
 
 def pronounce(phrase: str, pronouncer: Pronouncer) -> tuple[Word, ...]:
     """The words of one of a network's phrases."""
-    if phrase.startswith(NUMBER):
-        return (numeral(phrase.removeprefix(NUMBER), pronouncer),)
+    if phrase.startswith(AS_WRITTEN):
+        return tuple(
+            as_written(word, pronouncer) for word in phrase.removeprefix(AS_WRITTEN).split() if has_words(word)
+        )
     return (WILDCARD_WORD,) if phrase == WILDCARD else pronouncer.transcribe(phrase)
 
 

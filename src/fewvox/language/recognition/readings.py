@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from fewvox.formats.records import Interval
@@ -9,7 +10,7 @@ from fewvox.hmm.search import Path
 from fewvox.language.acoustic.graphs import Mark
 from fewvox.language.recognition.grammar import WILDCARD_WORD, Grammar
 from fewvox.language.recognition.results import Slots, SlotValue
-from fewvox.text.grammars.reserved import CAPTURE, JOINED, RULE, Value, as_slot, typed
+from fewvox.text.grammars.reserved import CAPTURE, RULE, Value, as_slot, typed
 
 
 class Reading(NamedTuple):
@@ -40,7 +41,7 @@ class Reading(NamedTuple):
 
 
 def read(path: Path, marks: Iterable[Mark], grammar: Grammar) -> Reading:
-    labels, tags, joined = list[str](), list[str](), set[int]()
+    labels, tags = list[str](), list[str]()
     rule, opened, slots, meant = "", list[int](), list[tuple[str, Value | slice]](), list[tuple[str, str]]()
     for mark in marks:
         if mark.word >= 0:
@@ -49,8 +50,6 @@ def read(path: Path, marks: Iterable[Mark], grammar: Grammar) -> Reading:
             continue
         if (tag := grammar.tags[mark.tag]) == CAPTURE:
             opened.append(len(labels))
-        elif tag == JOINED:
-            joined.add(len(labels) - 1)
         elif tag.startswith(RULE):
             rule = tag.removeprefix(RULE)
         else:
@@ -64,21 +63,15 @@ def read(path: Path, marks: Iterable[Mark], grammar: Grammar) -> Reading:
                 slots.append((slot[0], value))
     if grammar.form == "words":
         return Reading(path, "".join(tags), labels, (), "".join(tags))
-    text = _written(labels, joined)
+    text = _written(labels)
     if not tags:
         return Reading(path, text, labels, (), text, rule)
     values = [(name, _written(labels[value]) if isinstance(value, slice) else value) for name, value in slots]
-    numbers = [label for label in labels if label[-1:].isdigit()]
+    numbers = [label for label in labels if label.lstrip("-").isdigit()]
     meaning = rule, numbers, sorted(values, key=lambda slot: slot[0]), sorted(meant)
     return Reading(path, text, labels, tuple(tags), meaning, rule, tuple(slots))
 
 
-def _written(labels: Sequence[str], joined: Iterable[int] = ()) -> str:
-    """Wildcards in a row are written as one. joined: the words with no space before them."""
-    pieces = [f" {label}" for label in labels]
-    for index in joined:
-        pieces[index] = labels[index]
-    for index in range(1, len(labels)):
-        if labels[index - 1] == labels[index] == WILDCARD_WORD.label:
-            pieces[index] = ""
-    return "".join(pieces).lstrip()
+def _written(labels: Sequence[str]) -> str:
+    """Wildcards in a row are written as one."""
+    return " ".join(label for before, label in pairwise(["", *labels]) if not before == label == WILDCARD_WORD.label)

@@ -23,7 +23,7 @@ from fewvox.text.grammars.jsgf import (
     parse_jsgf,
 )
 from fewvox.text.grammars.network import Arc, WordNetwork
-from fewvox.text.grammars.reserved import NUMBER, RULE, WILDCARD
+from fewvox.text.grammars.reserved import AS_WRITTEN, RULE, WILDCARD
 from fewvox.text.limits import MAX_GRAMMAR_BYTES, MAX_GRAMMAR_NESTING, check_limit, composed, read_limited
 
 _Rule: TypeAlias = tuple[RuleSet, str]
@@ -160,7 +160,7 @@ class _Expander:
                 automaton.arcs.append(Arc(start, end, word, log_weight=weight))
             case Numbers(values):
                 weight -= math.log(len(values))
-                pending += [(Spoken(f"{NUMBER}{value}"), start, end, weight, scope) for value in reversed(values)]
+                pending += [(Spoken(f"{AS_WRITTEN}{value}"), start, end, weight, scope) for value in reversed(values)]
             case Sequence(()):
                 automaton.skip(start, end, weight)
             case Sequence(items):

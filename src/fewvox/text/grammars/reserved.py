@@ -12,8 +12,8 @@ import regex
 Value: TypeAlias = bool | int | float | str
 
 # Words.
-NUMBER = "\tnumber "
-"""Followed by the number in digits."""
+AS_WRITTEN = "\tas written "
+"""Followed by words whose labels keep their digits and signs, such as a number of a range."""
 WILDCARD = "\twildcard"
 
 # Tags.
@@ -21,14 +21,8 @@ RULE = "\trule "
 """Followed by the name of the public rule that matched."""
 CAPTURE = "\tcapture"
 """Where the words start that the next unpaired tag of the form `name=` takes as its value."""
-JOINED = "\tjoined"
-"""Its word is written with no space before it, as in `10%`."""
 
 _SLOT = regex.compile(r"(?s)([^\W\d][\w.-]*)\s*=\s*(.*)")
-
-
-def is_reserved(word_or_tag: str) -> bool:
-    return word_or_tag.startswith("\t")
 
 
 def as_slot(tag: str) -> tuple[str, str] | None:

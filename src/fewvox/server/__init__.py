@@ -1,0 +1,1 @@
+"""Speech to text and wake words over the Wyoming protocol. Its modules need the `server` extra."""
