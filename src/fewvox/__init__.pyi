@@ -44,6 +44,7 @@ from .language.training.adaptation import adapt as adapt
 from .language.training.monolingual import train as train
 from .language.training.paper_methods import PaperSettings as PaperSettings
 from .outcomes import Outcome as Outcome
+from .server.serving import serve as serve
 from .summary import info as info
 from .text.pronunciation import Pronouncer as Pronouncer
 from .text.pronunciation import Pronunciation as Pronunciation

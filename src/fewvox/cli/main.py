@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from fewvox.cli import align, corpus, find, measure, overview, recognize, record, training, voice
+from fewvox.cli import align, corpus, find, measure, overview, recognize, record, serve, training, voice
 from fewvox.cli.console import LogHandler, say
 from fewvox.cli.interrupts import prompt_stop
 from fewvox.errors import FewvoxError
@@ -22,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in overview, align, measure, training, recognize, find, corpus, record:
+for commands in overview, align, measure, training, recognize, find, corpus, record, serve:
     app.add_typer(commands.app)
 app.add_typer(voice.app, name="voice")
 

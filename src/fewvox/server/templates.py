@@ -28,6 +28,7 @@ from fewvox.text.tokens import has_words
 _NAME = "The set of sentence templates"
 _SPACE = " "
 _PIECE = regex.compile(r"\S+|\s")
+_NUMBER = regex.compile(r"[0-9][0-9.]*")
 _PLAIN = regex.compile(r"[\p{L}\p{M} ]+")
 
 
@@ -51,6 +52,7 @@ class LeftOut:
     lists: set[str] = field(default_factory=set)
     """Lists with no values: wildcards, since a transcript needs words, and those that nobody gave."""
     words: set[str] = field(default_factory=set)
+    """Words with no pronunciation. N stands for any number in them."""
 
 
 def template_network(intents: Intents, can_say: Callable[[str], bool]) -> tuple[WordNetwork, LeftOut]:
@@ -114,7 +116,7 @@ class _Compiler:
             if self._can_say(phrase):
                 phrases.append((phrase, [tag for _, tag in parts if tag]))
             else:
-                self.left_out.words.add(text)
+                self.left_out.words.add(_NUMBER.sub("N", text))
         return phrases
 
     def network(self, root: int) -> WordNetwork:

@@ -58,9 +58,11 @@ def write_rows(
         write_results(((path, heard.text, heard.confidence) for path, heard in rows), file, overwrite=overwrite)
 
 
-def pronouncer_for(model: SpeechModel, enrol: Examples | None, encoding: str, sources: Sources) -> Pronouncer:
+def pronouncer_for(
+    model: SpeechModel, enrol: Examples | None, encoding: str, sources: Sources, *, required: bool = True
+) -> Pronouncer:
     """Enrolled words win, then come the `sources`, and then what the model remembers."""
-    pronouncer = choose(model, encoding, sources, required=not enrol)
+    pronouncer = choose(model, encoding, sources, required=required and not enrol)
     return enrolment.enrol(enrol, model, pronouncer) if enrol else pronouncer
 
 

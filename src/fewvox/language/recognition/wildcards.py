@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from fewvox.formats.records import Interval
-from fewvox.hmm.scores import Scores
 from fewvox.hmm.search import Path
 from fewvox.language.acoustic.graphs import PAUSE, PHONE_START, WORD_START
 from fewvox.language.recognition.confidence import Frames
@@ -30,14 +29,9 @@ def without_wildcards(path: Path, labels: Sequence[str], heard: Frames) -> tuple
     kept = ~(wild | (kinds == PAUSE) & (np.append(wild[1:], False) | np.append(False, wild[:-1])))
     frames = np.append(0, np.cumsum(np.diff(edges)[kept]))
     scores = np.append(0, np.cumsum(np.diff(np.append(path.scores[timed], path.score))[kept]))
-    rows, known = np.repeat(kept, np.diff(edges)), heard.scores
-    return Path(float(scores[-1]), kinds[kept], frames[:-1], scores[:-1]), replace(
-        heard,
-        scores=Scores(known.prototypes[rows], known.values[rows], known.pause[rows]),
-        background=heard.background[rows],
-        speech=heard.speech[rows],
-        speech_before=heard.speech_before if kept[0] else None,
-    )
+    rest = Frames.joined([heard[start:stop] for start, stop in zip(edges[:-1][kept], edges[1:][kept], strict=True)])
+    shortened = Path(float(scores[-1]), kinds[kept], frames[:-1], scores[:-1])
+    return shortened, replace(rest, speech_before=heard.speech_before if kept[0] else None)
 
 
 def widen_wildcards(words: Sequence[Interval], start: float, end: float) -> list[Interval]:

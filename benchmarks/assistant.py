@@ -1,0 +1,155 @@
+"""Enrolment by voice, and the server under load.
+
+python -m benchmarks.assistant enrolment | orders | templates [--streams 20] [--seconds 30]
+
+`orders` and `templates` start `fewvox serve` on a free loopback port and at most two cores. Each client sends one
+command after another in real time, and never says that its audio has stopped until it has had to wait two seconds.
+"""
+
+import argparse
+import asyncio
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+import numpy as np
+from wyoming.asr import Transcribe, Transcript
+from wyoming.audio import AudioChunk, AudioStart, AudioStop
+from wyoming.client import AsyncTcpClient
+
+import fewvox
+from benchmarks.results import hardware
+from fewvox import audio
+from fewvox.formats.corpus import read_corpus
+from fewvox.walkthrough import SAMPLES
+from recipes.sources import data_folder
+
+RATE = 16000
+CHUNK = 512
+PATIENCE_SECONDS = 2
+PUBLISHED = "lights-on lights-off open-the-door close-the-window next-song volume-up volume-down what-time-is-it"
+
+
+def enrolment() -> None:
+    """Each speaker enrols every digit with their first two recordings of it, and the rest are recognized."""
+    takes, counts = defaultdict(lambda: defaultdict(list)), defaultdict(Counter)
+    for each in read_corpus(data_folder() / "targets/en-digits/test").utterances:
+        takes[each.speaker][each.text].append((audio.read(each.audio, RATE), RATE))
+    model, spelled = fewvox.SpeechModel.load("compact"), fewvox.Pronouncer.create(language="en-us")
+    for speaker, words in takes.items():
+        enrolled = fewvox.enrol({word: clips[:2] for word, clips in words.items()}, model)
+        others = [other for name, other in takes.items() if name != speaker]
+        for row, pronouncer, tested in (
+            ("spelled", spelled, [words]),
+            ("enrolled, same speaker", enrolled, [words]),
+            ("enrolled, other speakers", enrolled, others),
+        ):
+            recognizer = fewvox.Recognizer(model, fewvox.Grammar.from_words(words, pronouncer))
+            for word, clip in ((w, clip) for some in tested for w, clips in some.items() for clip in clips[2:]):
+                heard = recognizer.recognize(*clip)
+                best = heard.alternatives[0].text if heard.alternatives else ""
+                counts[row].update(clips=1, best=int(best == word), accepted=int(heard.text == word))
+                counts[row].update(wrong=int(heard.text not in ("", word)))
+    for row, count in counts.items():
+        shares = ", ".join(f"{name} {count[name] / count['clips']:.1%}" for name in ("best", "accepted", "wrong"))
+        print(f"{row}: {count['clips']} clips, {shares}")
+
+
+class Command(NamedTuple):
+    pcm: bytes
+    last_word_end: float
+
+
+def command(path, text: str) -> Command:
+    """A recording, followed by as much faint noise as a client has patience for."""
+    samples = audio.read(path, RATE)
+    end = fewvox.align_audio(samples, RATE, text, language="en-us").words[-1].end
+    noise = np.random.default_rng(0).normal(0, 3e-4, PATIENCE_SECONDS * RATE)
+    padded = np.append(samples, noise)[: round((end + PATIENCE_SECONDS) * RATE)]
+    return Command((np.clip(padded, -1, 1) * 32767).astype("<i2").tobytes(), end)
+
+
+async def ask(port: int, spoken: Command) -> tuple[str, float]:
+    """The answer, and how long after the last word it came."""
+
+    async def speak() -> None:
+        for at in range(0, len(spoken.pcm), 2 * CHUNK):
+            await asyncio.sleep(began + (at / 2 + CHUNK) / RATE - time.monotonic())
+            await client.write_event(AudioChunk(RATE, 2, 1, spoken.pcm[at : at + 2 * CHUNK]).event())
+        await client.write_event(AudioStop().event())
+
+    async with AsyncTcpClient("127.0.0.1", port) as client:
+        await client.write_event(Transcribe().event())
+        await client.write_event(AudioStart(RATE, 2, 1).event())
+        began, speaking = time.monotonic(), asyncio.create_task(speak())
+        try:
+            return Transcript.from_event(
+                await client.read_event()
+            ).text, time.monotonic() - began - spoken.last_word_end
+        finally:
+            speaking.cancel()
+
+
+async def load(port: int, commands: list[Command], streams: int, seconds: float) -> list[tuple[str, float]]:
+    async def client(number: int) -> None:
+        await asyncio.sleep(2 * number / streams)
+        while time.monotonic() < deadline:
+            answers.append(await ask(port, commands[number % len(commands)]))
+            number += 1
+
+    answers, deadline = [], time.monotonic() + seconds
+    async with asyncio.timeout(seconds + 30):
+        await asyncio.gather(*map(client, range(streams)))
+    return answers
+
+
+def cpu_seconds(process: int) -> float:
+    with open(f"/proc/{process}/stat") as file:  # noqa: PTH123
+        return sum(map(int, file.read().rpartition(")")[2].split()[11:13])) / os.sysconf("SC_CLK_TCK")
+
+
+def serve(options: list, commands: list[Command], streams: int, seconds: float) -> None:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])  # The server inherits it.
+    arguments = [sys.executable, "-m", "fewvox", "serve", "--uri", "tcp://127.0.0.1:0", "--language", "en-us", *options]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            ports = (re.match(r"Listening on .*:(\d+)", line) for line in server.stderr)
+            port, used, began = int(next(filter(None, ports))[1]), cpu_seconds(server.pid), time.monotonic()
+            answers = asyncio.run(load(port, commands, streams, seconds))
+            share = (cpu_seconds(server.pid) - used) / (time.monotonic() - began)
+        finally:
+            server.send_signal(signal.SIGTERM)
+    delays = [delay for text, delay in answers if text]
+    median, most, worst = np.quantile(delays or [np.nan], [0.5, 0.95, 1])
+    print(f"{streams} streams on {hardware()}, clients included; the server used {share:.0%} of one core")
+    print(f"{len(delays)} of {len(answers)} commands got a text, {sum(delay <= 0.6 for delay in delays)} within 0.6 s")
+    print(f"After the last word: median {median:.2f} s, 95% within {most:.2f} s, worst {worst:.2f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=["enrolment", "orders", "templates"])
+    parser.add_argument("--streams", type=int, default=20)
+    parser.add_argument("--seconds", type=float, default=30)
+    options = parser.parse_args()
+    if options.part == "enrolment":
+        enrolment()
+    elif options.part == "orders":
+        folder = data_folder() / "targets/en-coffee"
+        grammar = fewvox.Grammar.read(folder / "grammar.jsgf", "jsgf", fewvox.Pronouncer.create(language="en-us"))
+        recognizer, commands = fewvox.Recognizer("compact", grammar, reject=False), []
+        for path, _ in audio.find_audio(folder / "test")[:30]:
+            commands.append(command(path, recognizer.recognize(audio.read(path, RATE), RATE).text))
+        serve(["--grammar", folder / "grammar.jsgf"], commands, options.streams, options.seconds)
+    else:
+        commands = [command(SAMPLES / "commands" / f"{name}.ogg", name.replace("-", " ")) for name in PUBLISHED.split()]
+        serve([], commands, options.streams, options.seconds)
+
+
+if __name__ == "__main__":
+    main()
