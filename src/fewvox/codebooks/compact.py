@@ -9,6 +9,7 @@ import numpy as np
 from fewvox.arrays import Floats
 from fewvox.codebooks.augmentation import Augmenter
 from fewvox.codebooks.base import Example, Scorer
+from fewvox.codebooks.front_end import FrontEnd, LogMel, NearTalker
 from fewvox.codebooks.network import Layer, NetworkStream, Window
 from fewvox.codebooks.neural import NeuralCodebook
 from fewvox.codebooks.normalisation import DECIBEL, Normalisation, PeakTracker
@@ -32,6 +33,10 @@ class CompactCodebook(NeuralCodebook):
     """Filters that slide over small patches of time and frequency."""
     subtracts_speaker_mean: bool = False
     """True for the network of release 0.1.0. A speaker's mean takes in the noise, so later ones do without."""
+
+    @property
+    def front_end(self) -> FrontEnd:
+        return LogMel() if self.subtracts_speaker_mean else NearTalker()
 
     @property
     def context(self) -> tuple[int, int]:

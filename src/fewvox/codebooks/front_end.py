@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from fewvox.arrays import Bools, Floats
+from fewvox.arrays import Bools, Floats, Ints
 from fewvox.codebooks.normalisation import Normalisation, energies, level_changes
 from fewvox.codebooks.pauses import quiet_frames
 from fewvox.dsp.filterbank import BANDS, Filterbank
@@ -27,6 +27,8 @@ class FrontEnd(ABC):
 
     width: ClassVar[int]
     """The number of values in a frame."""
+    has_background: ClassVar[bool] = False
+    """Whether the codebook takes some speech for silence, so that `foregrounded` is worth trying."""
 
     @abstractmethod
     def analyser(self) -> Analyser:
@@ -49,6 +51,17 @@ class FrontEnd(ABC):
         """Which of a clip's frames are plainly silent, whatever the codebook makes of them."""
         return np.zeros(len(frames), bool)
 
+    def energies(self, frames: Floats) -> Floats:
+        """The log of each frame's power, or zeros if the frames do not tell."""
+        return np.zeros(len(frames))
+
+    def foregrounded(self, frames: Floats) -> tuple[Floats, Ints]:
+        """A clip's frames, changed so that the codebook takes none of its speech for background.
+
+        Also returns, for each of the given frames, the row that stands for it.
+        """
+        return frames, np.arange(len(frames))
+
 
 @dataclass(frozen=True)
 class LogMel(FrontEnd):
@@ -70,3 +83,19 @@ class LogMel(FrontEnd):
 
     def quiet(self, frames: Floats) -> Bools:
         return quiet_frames(frames)
+
+    def energies(self, frames: Floats) -> Floats:
+        return energies(frames)
+
+
+@dataclass(frozen=True)
+class NearTalker(LogMel):
+    """For a network that gives silence for whatever is not the loudest talker's ordinary speech."""
+
+    has_background = True
+
+    def foregrounded(self, frames: Floats) -> tuple[Floats, Ints]:
+        from fewvox.codebooks.foreground import changing, compressed
+
+        kept = changing(frames := compressed(frames))
+        return frames[kept], np.cumsum(kept) - 1

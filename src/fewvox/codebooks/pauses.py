@@ -1,4 +1,4 @@
-"""Where a recording is plainly silent, judged against its own noise."""
+"""Where a recording is plainly silent and where it is loud, judged against its own noise."""
 
 import numpy as np
 
@@ -12,6 +12,11 @@ _NEAR_NOISE = 10 * DECIBEL
 _UNDER_PEAK = 22 * DECIBEL
 # Shorter quiet stretches may be the closures of stops.
 _LEAST_FRAMES = 14
+# A frame is loud if it is this far above the noise, and no further than this under the vowels.
+_LOUD_ABOVE_NOISE = 6 * DECIBEL
+_LOUD_UNDER_VOWELS = 12 * DECIBEL
+# A sound is at least this many loud frames, with no lull of this many.
+_SOUND_FRAMES = 50
 
 
 def quiet_frames(frames: Floats) -> Bools:
@@ -26,3 +31,17 @@ def quiet_frames(frames: Floats) -> Bools:
     for start, end in edges:
         quiet[start:end] = end - start >= _LEAST_FRAMES or start == 0 or end == len(quiet)
     return np.asarray(quiet)
+
+
+def loud_frames(energy: Floats, spoken: Bools | None = None) -> Bools:
+    """Which frames are about as loud as speech. energy: their log powers.  spoken: which are speech, if known."""
+    vowels = np.quantile(energy if spoken is None or not spoken.any() else energy[spoken], 0.8)
+    return np.asarray(energy > max(vowels - _LOUD_UNDER_VOWELS, np.quantile(energy, 0.02) + _LOUD_ABOVE_NOISE))
+
+
+def loud_stretches(energy: Floats, spoken: Bools) -> list[tuple[int, int]]:
+    """The first frame and the end of each lasting sound outside the speech."""
+    loud = np.flatnonzero(loud_frames(energy, spoken) & ~spoken)
+    breaks = (np.diff(loud) > _SOUND_FRAMES) | (np.diff(np.cumsum(spoken)[loud]) > 0)
+    runs = np.split(loud, np.flatnonzero(breaks) + 1)
+    return [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run) >= _SOUND_FRAMES]

@@ -54,6 +54,8 @@ class Clip:
     first: int = 0
     """The frame of the utterance at which this clip starts."""
     weight: float = 1.0
+    foreground: tuple[int, int] | None = None
+    """The first frame and the length of a stretch around this clip that is scored apart, with no speech ignored."""
 
     @property
     def start(self) -> float:
@@ -64,8 +66,16 @@ class Clip:
     def end(self) -> float:
         return self.start + self.frames * FRAME_SECONDS
 
+    def span(self, first: int, stop: int) -> tuple[float, float]:
+        """These frames of the clip, in seconds of the recording."""
+        return self.start + first * FRAME_SECONDS, self.start + stop * FRAME_SECONDS
+
     def part(self, first: int, stop: int, words: Iterable[Word]) -> "Clip":
         return replace(self, first=self.first + first, frames=stop - first, words=tuple(words))
+
+    def foregrounded(self) -> "Clip":
+        """The clip, with quiet speech and held vowels scored as speech. See `FrontEnd.foregrounded`."""
+        return replace(self, foreground=(self.first, self.frames))
 
     def pieces(self, frames: int) -> list["Clip"]:
         """The clip in parts of this many frames, without words."""
@@ -86,31 +96,43 @@ class Clip:
 
     def scores(self, codebook: Codebook) -> Scores:
         """The codebook runs on the whole utterance the first time that any part of it is asked for."""
-        path = self.file.with_suffix(f".{codebook.token}")
+        path = self._scores_path(codebook)
         if not path.exists():
             self._score(codebook, path)
-        rows = self._rows(path, _row_type(codebook))
+        rows = self._rows(path, _row_type(codebook), self.foreground[0] if self.foreground else 0)
         return Scores(
             rows["prototypes"].copy(), rows["values"].copy(), np.zeros(len(rows), np.float32), rows["distant"].copy()
         )
 
-    def _rows(self, path: Path, row: np.dtype[Any]) -> Floats:
-        """This clip's part of a file that has a row for each frame of the utterance."""
+    def _rows(self, path: Path, row: np.dtype[Any], origin: int = 0) -> Floats:
+        """This clip's part of a file that has a row for each frame of the utterance from `origin` on."""
         with path.open("rb", buffering=0) as file:
-            file.seek(row.itemsize * self.first)
+            file.seek(row.itemsize * (self.first - origin))
             return np.frombuffer(file.read(row.itemsize * self.frames), row)
 
     def forget(self, codebook: Codebook) -> None:
         """Free the disk that this codebook's scores take."""
-        self.file.with_suffix(f".{codebook.token}").unlink(missing_ok=True)
+        self._scores_path(codebook).unlink(missing_ok=True)
+
+    def _scores_path(self, codebook: Codebook) -> Path:
+        return self.file.with_suffix("-".join(map(str, [f".{codebook.token}", *(self.foreground or ())])))
 
     def _score(self, codebook: Codebook, path: Path) -> None:
-        scorer = codebook.scorer(self.normalisation)
         with replacing(path) as draft, draft.open("wb") as out:
-            for block in scorer.run(_read_frames(self.file, self.front_end.width)):
-                rows = np.empty(len(block), _row_type(codebook))
-                rows["prototypes"], rows["values"], rows["distant"] = block.prototypes, block.values, block.distant
-                out.write(rows.data)
+            if not self.foreground:
+                for block in codebook.scorer(self.normalisation).run(_read_frames(self.file, self.front_end.width)):
+                    out.write(_as_rows(block, codebook).data)
+                return
+            for piece in replace(self, first=self.foreground[0], frames=self.foreground[1]).pieces(_READ_FRAMES):
+                frames, rows = codebook.front_end.foregrounded(piece.features())
+                scores = Scores.joined(list(codebook.scorer(self.normalisation).run([frames])))
+                out.write(_as_rows(scores, codebook)[rows].data)
+
+
+def _as_rows(scores: Scores, codebook: Codebook) -> Floats:
+    rows = np.empty(len(scores), _row_type(codebook))
+    rows["prototypes"], rows["values"], rows["distant"] = scores.prototypes, scores.values, scores.distant
+    return rows
 
 
 def _read_frames(file: Path, width: int) -> Iterator[Floats]:

@@ -25,8 +25,9 @@ _CHANGE_FRAMES = 5
 _DURATION_PRECISION = 3.0
 _FINAL_LENGTHENING = 0.6
 _POSTERIOR_FLOOR = 1e-2
-# A phone's mean duration is pulled toward that of all phones by this many examples.
+# A phone's mean duration is pulled toward that of all phones by this many examples, and that toward 75 ms.
 _PRIOR_EXAMPLES = 5.0
+_USUAL_LOG = float(np.log(0.075 * RATE_HZ / FINE.step))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class Durations:
                 np.log(_FINER * np.diff(segmentation.edges)) - _lengthening(segmentation.phones),
                 phones,
             )
-        overall = sums[SPECIAL:].sum() / max(counts[SPECIAL:].sum(), 1)
+        overall = (sums[SPECIAL:].sum() + _PRIOR_EXAMPLES * _USUAL_LOG) / (counts[SPECIAL:].sum() + _PRIOR_EXAMPLES)
         return cls((sums + _PRIOR_EXAMPLES * overall) / (counts + _PRIOR_EXAMPLES))
 
 

@@ -10,14 +10,15 @@ import numpy as np
 
 from fewvox import progress
 from fewvox.dsp.filterbank import FRAME_SECONDS
+from fewvox.formats.annotations.doubts import UNKNOWN_WORD, flattened
 from fewvox.formats.annotations.revisions import with_kept
 from fewvox.formats.records import Alignment, Interval
 from fewvox.language.acoustic.clips import Clip, batches
 from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.acoustic.viterbi import guided_scores
 from fewvox.language.alignment.boundaries import Durations, refine
-from fewvox.language.screening.doubts import UNKNOWN_WORD, flattened
-from fewvox.language.screening.verdicts import ScoredSegmentation, ScreenedUtterance
+from fewvox.language.screening.pieces import ScoredSegmentation
+from fewvox.language.screening.verdicts import ScreenedUtterance
 from fewvox.parallel import ordered_map
 
 UNKNOWN_PHONE = "spn"

@@ -15,7 +15,8 @@ from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.acoustic.model import SpeechModel
 from fewvox.language.acoustic.updates import measured_states, with_weights
 from fewvox.language.screening.long_audio import cut, cut_at_kept_words
-from fewvox.language.screening.verdicts import ScreenedUtterance, judge, pieces_of, screen
+from fewvox.language.screening.pieces import judge
+from fewvox.language.screening.verdicts import ScreenedUtterance, lacks_much, pieces_of, screen
 from fewvox.outcomes import Outcome
 from fewvox.text.pronunciation import Pronouncer
 
@@ -45,8 +46,7 @@ class ScreenedCorpus:
         if self.items and not self.acoustic.phones:
             reasons = "".join(f"\n  {word}: {why}" for word, why in list(self.unknown_words.items())[:_LISTED])
             raise InputError(f"No word of the corpus has a pronunciation. `fewvox check` lists them all.{reasons}")
-        done = (item for item in self.items if item.outcome.status == "done")
-        if clips := [part.clip for item in done for part in item.parts if not part.doubt]:
+        if clips := [clip for item in self.items if item.is_trusted for part in item.parts for clip in part.trusted()]:
             return clips
         reasons = "".join(f"\n  {outcome.name}: {outcome.reason}" for outcome in self.outcomes)
         raise InputError(f"No recording can be trained on:{reasons}")
@@ -105,7 +105,8 @@ def _map_adapted(acoustic: AcousticModel, clips: Sequence[Clip], executor: Execu
     The clips are judged here by the unadapted model, which cannot wait until afterwards: a model that has adapted to a
     wrong transcript fits it too well to doubt it. Their times and final verdicts then come from the adapted one.
     """
-    trusted = [part.clip for part in judge(acoustic, clips, executor, "Checking a sample") if not part.doubt]
+    judged = judge(acoustic, clips, executor, "Checking a sample")
+    trusted = [clip for part in judged if not lacks_much([part]) for clip in part.trusted()]
     if not trusted:
         return acoustic
     model, statistics = acoustic.model, expect(acoustic, trusted, executor, "Adapting to the corpus").statistics

@@ -15,6 +15,8 @@ _LEAST_FIT = -0.15
 _MOST_LOSS_FRAMES = 45.0
 # On half of the VoxAngeles languages, 1% of audited words fit worse than this, and 99% do once shifted by 0.25 s.
 _LEAST_FIXED_FIT = -0.5
+GAP_COST = 12.0
+"""Nats for each stretch of speech that the transcript lacks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,8 @@ class TranscriptFit:
 
     segmentation: Segmentation
     gains: Floats
+    unit: float
+    """In nats."""
 
     @classmethod
     def of(cls, acoustic: AcousticModel, segmentation: Segmentation, scores: Scores) -> "TranscriptFit":
@@ -34,13 +38,21 @@ class TranscriptFit:
         pause = pause - scores.pause
         gains = segmentation.scores - np.add.reduceat(np.maximum(speech, pause), segmentation.edges[:-1])
         room = -np.mean(speech[speech > pause] if (speech > pause).any() else speech)
-        return cls(segmentation, gains / max(room, 1e-3))
+        unit = max(float(room), 1e-3)
+        return cls(segmentation, gains / unit, unit)
 
     @property
     def fit(self) -> float:
         """The gain for each frame of speech. Unknown words and noise tags gain nothing."""
-        frames = np.diff(self.segmentation.edges) @ (self.segmentation.phones != SILENCE)
+        segmentation = self.segmentation
+        gaps = (segmentation.words < 0) & bool(segmentation.gaps)
+        frames = np.diff(segmentation.edges) @ ((segmentation.phones != SILENCE) & ~gaps)
         return float(self.gains[self._judged].sum() / max(frames, 1))
+
+    @property
+    def nats(self) -> float:
+        """The whole gain, after paying for gaps. It compares alignments of one clip, even by different scores."""
+        return self.unit * float(self.gains.sum()) - GAP_COST * len(self.segmentation.gaps)
 
     @property
     def is_misplaced(self) -> bool:
@@ -66,12 +78,9 @@ class TranscriptFit:
         """For each segment, from 0 to 1. One that does no better than unknown speech gets a half."""
         return np.asarray(0.5 + 0.5 * np.tanh(2 * self.gains / np.diff(self.segmentation.edges)))
 
-    def doubt(self, start: float) -> str:
-        """Why the transcript seems wrong, if it does. The clip starts at `start` seconds."""
-        loss, first, stop = self.worst_stretch()
+    def misfit(self) -> tuple[int, int] | None:
+        """The frames in which the transcript seems wrong, if there are any."""
         if self.fit < _LEAST_FIT:
-            return "The transcript does not seem to be what is said. Check it against the recording."
-        if loss > _MOST_LOSS_FRAMES:
-            where = f"{start + first * FRAME_SECONDS:.1f} to {start + stop * FRAME_SECONDS:.1f} s"
-            return f"The transcript does not fit from {where}. Check it there for missing or extra words."
-        return ""
+            return 0, int(self.segmentation.edges[-1])
+        loss, first, stop = self.worst_stretch()
+        return (first, stop) if loss > _MOST_LOSS_FRAMES else None

@@ -20,14 +20,14 @@ from fewvox.dsp.filterbank import FRAME_SECONDS
 from fewvox.formats.annotations.stretches import Stretch, overlaps
 from fewvox.language.acoustic.clips import Clip
 from fewvox.language.acoustic.graphs import AcousticModel, Mark, SearchGraph
-from fewvox.language.acoustic.viterbi import Span, guided_scores, spans
+from fewvox.language.acoustic.viterbi import ANY_SPEECH, Span, guided_scores, spans
 from fewvox.parallel import ordered_map
 from fewvox.pauses import cut_at_pauses
 from fewvox.text.grammars.network import Arc, each_arc
 from fewvox.text.kneser_ney import estimate_ngrams
 from fewvox.text.pronunciation import Word
 
-_ANY_SPEECH, _ANY_SOUND = Word("", (), noise=False), Word("", (), noise=True)
+_ANY_SOUND = Word("", (), noise=True)
 # Up to this length the graph with skips is searched whole, with no anchors.
 _ANCHORLESS_FRAMES = 6000
 _DECODE_FRAMES = 30_000
@@ -58,13 +58,20 @@ class _Segment(NamedTuple):
         return [span.mark.word - self.first_word for span in self.found] == list(range(len(self.clip.words)))
 
 
+class Unspoken(NamedTuple):
+    """A run of the transcript's words that was not found."""
+
+    words: range
+    span: tuple[float, float]
+    """The time between the words that were found on either side, in seconds of the recording."""
+
+
 @dataclass(frozen=True)
 class Cutting:
     parts: tuple[Clip, ...]
     gaps: tuple[tuple[float, float], ...]
     """Untranscribed speech, in seconds of the recording."""
-    unspoken: tuple[range, ...]
-    """Runs of the transcript's words that were not found."""
+    unspoken: tuple[Unspoken, ...]
     segments: tuple[_Segment, ...]
 
 
@@ -88,10 +95,11 @@ def cut(acoustic: AcousticModel, clip: Clip, executor: Executor, earlier: Cuttin
         if offset is not None:
             parts += (clip.part(a, b, clip.words[words]) for a, b, words in _parts(clip, found, first, stop))
         elif sum(span.stop - span.start for span in found[first:stop]) >= _LEAST_GAP_FRAMES:
-            frames = found[first].start, found[stop - 1].stop
-            gaps.append((clip.start + frames[0] * FRAME_SECONDS, clip.start + frames[1] * FRAME_SECONDS))
-    said = [-1, *(span.mark.word for span in found if span.mark.word >= 0), len(clip.words)]
-    unspoken = tuple(range(a + 1, b) for a, b in pairwise(said) if b > a + 1)
+            gaps.append(clip.span(found[first].start, found[stop - 1].stop))
+    ends = Span(Mark(-1, 0, -1), 0, 0), Span(Mark(len(clip.words), 0, -1), clip.frames, clip.frames)
+    said = pairwise([ends[0], *(span for span in found if span.mark.word >= 0), ends[1]])
+    runs = (Unspoken(range(a.mark.word + 1, b.mark.word), clip.span(a.stop, b.start)) for a, b in said)
+    unspoken = tuple(run for run in runs if run.words)
     return Cutting(tuple(parts), tuple(gaps), unspoken, tuple(segments))
 
 
@@ -125,7 +133,7 @@ def _anchors(acoustic: AcousticModel, clip: Clip, executor: Executor) -> Iterato
         return
     numbers: dict[object, int] = {}
     text = [numbers.setdefault(tuple(sorted(v.phones for v in w.pronunciations))[:1], len(numbers)) for w in clip.words]
-    words = dict(zip(text, clip.words, strict=True)) | {len(numbers): _ANY_SPEECH}
+    words = dict(zip(text, clip.words, strict=True)) | {len(numbers): ANY_SPEECH}
     network = estimate_ngrams([list(map(str, text))], 2, vocabulary=map(str, words)).network()
     arcs = each_arc(network.source, network.target, network.word, network.tag, _BIGRAM_WEIGHT * network.log_weight)
     # The recording is decoded in pieces, each of which may end anywhere in the text.
@@ -167,7 +175,7 @@ def _align_with_skips(acoustic: AcousticModel, segment: _Segment) -> list[Span]:
         )
         if index < count:
             arcs.append(Arc(filler, filler + 1, -1, -1, _SKIP))
-    words = [*(segment.clip.words[index] for index in reached), _ANY_SPEECH, _ANY_SOUND]
+    words = [*(segment.clip.words[index] for index in reached), ANY_SPEECH, _ANY_SOUND]
     numbers = [*(segment.first_word + index for index in reached), -1, -1]
     compiled = acoustic.network(arcs, {count: 0.0, 2 * count + 1: _RETURN}, words)
     # Any word may be the one at which the text comes back, so each needs its share of the search.

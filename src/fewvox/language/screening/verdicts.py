@@ -1,48 +1,31 @@
-"""Aligning each clip to its transcript and judging the fit, with the reason for any doubt."""
+"""The verdict on each utterance: how it ended, which stretches to check, and whether to train on it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain
 
-from fewvox import progress
-from fewvox.arrays import Bools, Floats
+import numpy as np
+
+from fewvox.codebooks.pauses import loud_stretches
 from fewvox.dsp.filterbank import FRAME_SECONDS
-from fewvox.formats.annotations.stretches import overlaps
-from fewvox.formats.records import Interval, Utterance
-from fewvox.language.acoustic.clips import Clip, batches
-from fewvox.language.acoustic.corrected import fixed_segmentation, is_fixed
+from fewvox.formats.annotations.doubts import MISFIT, OTHER_SOUND, UNTRANSCRIBED, unspoken
+from fewvox.formats.annotations.stretches import union
+from fewvox.formats.records import Interval, Span, Utterance
+from fewvox.hmm.scores import SILENCE
+from fewvox.language.acoustic.clips import LONG_FRAMES, Clip
 from fewvox.language.acoustic.graphs import AcousticModel
-from fewvox.language.acoustic.viterbi import Segmentation, guided_scores, viterbi_align
-from fewvox.language.screening.doubts import MISFIT, UNTRANSCRIBED
-from fewvox.language.screening.fit import TranscriptFit
 from fewvox.language.screening.long_audio import Cutting
+from fewvox.language.screening.pieces import ScreenedClip, judge
 from fewvox.outcomes import Outcome
-from fewvox.parallel import ordered_map
 
-# A long recording is doubtful as a whole once this share of its text, or of its length, has been left out.
+# An utterance is not trusted at all once this share of its text, or of its speech, has been left out.
 _MOST_LEFT_OUT = 0.25
+# Even beside a single word, this much is let pass.
+_SPARE_SECONDS = 0.4
+# A long recording is doubtful if more of its words than this were not found.
+_MOST_UNSPOKEN = 5
 _LISTED = 10
-
-
-@dataclass(frozen=True, eq=False)
-class ScoredSegmentation:
-    segmentation: Segmentation
-    confidences: Floats
-    """One for each segment."""
-    quiet: Bools
-    """One for each frame."""
-
-
-@dataclass(frozen=True, eq=False)
-class ScreenedClip:
-    """A short clip, or a piece of a long one."""
-
-    clip: Clip
-    scored: ScoredSegmentation | None
-    """The kept phones where there are any, and else the best path. None if the words do not fit in the time."""
-    doubt: str
+_MARK_SECONDS = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,87 +35,92 @@ class ScreenedUtterance:
     utterance: Utterance
     parts: tuple[ScreenedClip, ...]
     outcome: Outcome
-    doubts: tuple[Interval, ...] = ()
+    doubts: tuple[Interval, ...]
+    """The stretches to check. They may overlap."""
+    is_trusted: bool
+    """Whether the parts that fit may be trained on."""
 
 
 def pieces_of(clips: Iterable[Clip], cuttings: Mapping[Clip, Cutting]) -> list[Clip]:
     return [piece for clip in clips for piece in (cuttings[clip].parts if clip in cuttings else (clip,))]
 
 
-def judge(acoustic: AcousticModel, pieces: Sequence[Clip], executor: Executor, stage: str) -> list[ScreenedClip]:
-    groups = batches(pieces)
-    judged = chain.from_iterable(
-        progress.track(ordered_map(executor, partial(_judge, acoustic), groups), stage, len(groups))
-    )
-    return [ScreenedClip(piece, *verdict) for piece, verdict in zip(pieces, judged, strict=True)]
-
-
 def screen(
     acoustic: AcousticModel, clips: Sequence[Clip], cuttings: Mapping[Clip, Cutting], executor: Executor
 ) -> tuple[ScreenedUtterance, ...]:
     """Judge the short clips, and the long ones by their `cuttings`."""
-    judged, items = iter(judge(acoustic, pieces_of(clips, cuttings), executor, "Checking transcripts")), []
-    for clip in clips:
-        parts = tuple(next(judged) for _ in pieces_of([clip], cuttings))
-        outcome = _long_outcome(clip, parts, cuttings[clip]) if clip in cuttings else _short_outcome(parts[0])
-        if note := clip.utterance.note:
-            outcome = replace(outcome, reason=f"{outcome.reason} {note}".strip())
-        doubts = [Interval(*gap, UNTRANSCRIBED) for gap in cuttings[clip].gaps] if clip in cuttings else []
-        doubts += (Interval(p.clip.start, p.clip.end, MISFIT) for p in parts if p.doubt)
-        items.append(ScreenedUtterance(clip.utterance, parts, outcome, tuple(doubts)))
-    return tuple(items)
+    judged = iter(judge(acoustic, pieces_of(clips, cuttings), executor, "Checking transcripts"))
+    return tuple(
+        _screened(clip, tuple(next(judged) for _ in pieces_of([clip], cuttings)), cuttings.get(clip)) for clip in clips
+    )
 
 
-def _judge(acoustic: AcousticModel, clips: Iterable[Clip]) -> list[tuple[ScoredSegmentation | None, str]]:
-    return [_verdict(acoustic, clip) for clip in clips]
+def lacks_much(parts: Sequence[ScreenedClip], between: Sequence[Span] = ()) -> bool:
+    """Whether so much of the speech has no fitting text that the transcript may be half of one, or another's.
+
+    between: untranscribed speech outside the parts.
+    """
+    outside, lost, spoken = sum(end - start for start, end in between), 0.0, 0.0
+    for part in parts:
+        seconds = part.clip.frames * FRAME_SECONDS
+        if part.scored:
+            segmentation = part.scored.segmentation
+            seconds = FRAME_SECONDS * float(np.diff(segmentation.edges) @ (segmentation.phones != SILENCE))
+        lost += seconds if part.doubt else sum(end - start for start, end in part.gaps)
+        spoken += seconds
+    return lost + outside > max(_MOST_LEFT_OUT * (spoken + outside), _SPARE_SECONDS)
 
 
-def _verdict(acoustic: AcousticModel, clip: Clip) -> tuple[ScoredSegmentation | None, str]:
-    """Kept phones are screened too: the transcript like any other, and then their own times."""
-    scores, utterance = guided_scores(acoustic, clip), clip.utterance
-    if segmentation := viterbi_align(acoustic, clip, scores):
-        fit = TranscriptFit.of(acoustic, segmentation, scores)
-        doubt = fit.doubt(clip.start)
-    else:
-        said = f"{len(clip.words)} words" if len(clip.words) > 1 else "word"
-        seconds = clip.frames * FRAME_SECONDS
-        fit, doubt = None, f"Its {said} cannot be said in {seconds:.2f} s. Check the transcript and the audio."
-    if is_fixed(clip):
-        fit = TranscriptFit.of(acoustic, fixed_segmentation(acoustic, clip, scores), scores)
-        edited = sum(overlaps(utterance.edits, word.start, word.end) for word in utterance.words)
-        # Whoever has corrected most of the words has listened to them, and knows better than the model.
-        if utterance.corrected and 2 * edited >= len(utterance.words):
-            doubt = ""
-        elif not doubt and fit.is_misplaced:
-            doubt = (
-                "The times that it already had do not fit the recording. Clear its words and phones to align it afresh."
-            )
-    return ScoredSegmentation(fit.segmentation, fit.confidences(), scores.pause > 0) if fit else None, doubt
-
-
-def _short_outcome(part: ScreenedClip) -> Outcome:
-    if not part.doubt:
-        return Outcome(part.clip.utterance.label)
-    return Outcome(part.clip.utterance.label, "doubtful" if part.scored else "failed", part.doubt)
-
-
-def _long_outcome(clip: Clip, parts: Sequence[ScreenedClip], cutting: Cutting) -> Outcome:
-    if not parts:
-        return Outcome(
-            clip.utterance.label, "failed", "None of its transcript was found in it. Check that they belong together."
-        )
-    doubted = [part.clip for part in parts if part.doubt]
+def _screened(clip: Clip, parts: tuple[ScreenedClip, ...], cutting: Cutting | None) -> ScreenedUtterance:
+    label, between, missing = clip.utterance.label, cutting.gaps if cutting else (), cutting.unspoken if cutting else ()
+    gaps = union([*between, *(gap for part in parts for gap in part.gaps)])
+    misfits, lost_words = [part.misfit for part in parts if part.misfit], sum(len(run.words) for run in missing)
+    trusted = not lacks_much(parts, between) and lost_words <= _MOST_LEFT_OUT * len(clip.words)
     notes = {
-        "Untranscribed speech was left out at": [f"{start:.1f}-{end:.1f} s" for start, end in cutting.gaps],
-        "Text that was not heard was left out:": [_quoted(clip, words) for words in cutting.unspoken],
-        "The text fits badly at": [f"{c.start:.1f}-{c.start + c.frames * FRAME_SECONDS:.1f} s" for c in doubted],
+        "Untranscribed speech was left out at": _listed(gaps),
+        "Text that was not heard was left out:": [
+            f'words {run.words.start + 1}-{run.words.stop} ("{_quoted(clip, run.words)}")' for run in missing
+        ],
+        "The text fits badly at": _listed(misfits) if cutting else [],
     }
-    lost_seconds = sum(end - start for start, end in cutting.gaps) + FRAME_SECONDS * sum(c.frames for c in doubted)
-    lost = max(lost_seconds / clip.seconds, sum(map(len, cutting.unspoken)) / len(clip.words))
-    reason = " ".join(f"{lead} {', '.join(listed)}." for lead, listed in notes.items() if listed)
-    return Outcome(clip.utterance.label, "doubtful" if lost > _MOST_LEFT_OUT else "done", reason)
+    reasons = [f"{lead} {', '.join(listed)}." for lead, listed in notes.items() if listed]
+    if not parts:
+        outcome = Outcome(label, "failed", "None of its transcript was found in it. Check that they belong together.")
+    elif not cutting and parts[0].doubt:
+        outcome = Outcome(label, "doubtful" if parts[0].scored else "failed", " ".join([parts[0].doubt, *reasons]))
+    else:
+        outcome = Outcome(label, "done" if trusted and lost_words <= _MOST_UNSPOKEN else "doubtful", " ".join(reasons))
+    if note := clip.utterance.note:
+        outcome = replace(outcome, reason=f"{outcome.reason} {note}".strip())
+    doubts = [*(Interval(*gap, UNTRANSCRIBED) for gap in gaps), *(Interval(*misfit, MISFIT) for misfit in misfits)]
+    doubts += (Interval(*_widened(run.span, clip), unspoken(_quoted(clip, run.words))) for run in missing)
+    doubts += _other_sounds(clip, parts, gaps)
+    return ScreenedUtterance(clip.utterance, parts, outcome, tuple(doubts), trusted)
+
+
+def _other_sounds(clip: Clip, parts: Sequence[ScreenedClip], gaps: Sequence[Span]) -> Iterator[Interval]:
+    """Music, laughter and the like, which were aligned as pauses and are about as loud as the words."""
+    spoken = np.zeros(clip.frames, bool)
+    for part in parts:
+        if part.scored:
+            segmentation = part.scored.segmentation
+            own = np.repeat(segmentation.phones != SILENCE, np.diff(segmentation.edges))
+            spoken[part.clip.first :][: part.clip.frames] = own
+    for gap in gaps:
+        spoken[slice(*(round((time - clip.start) / FRAME_SECONDS) for time in gap))] = True
+    energy = np.concatenate([clip.front_end.energies(piece.features()) for piece in clip.pieces(LONG_FRAMES)])
+    return (Interval(*clip.span(first, stop), OTHER_SOUND) for first, stop in loud_stretches(energy, spoken))
+
+
+def _widened(span: Span, clip: Clip) -> Span:
+    """Long enough to be seen and clicked on."""
+    more = max(0.0, _MARK_SECONDS - (span[1] - span[0])) / 2
+    return max(clip.start, span[0] - more), min(clip.end, span[1] + more)
+
+
+def _listed(spans: Iterable[Span]) -> list[str]:
+    return [f"{start:.1f}-{end:.1f} s" for start, end in spans]
 
 
 def _quoted(clip: Clip, words: range) -> str:
-    text = " ".join(clip.words[index].label for index in words[:_LISTED]) + (" ..." if len(words) > _LISTED else "")
-    return f'words {words.start + 1}-{words.stop} ("{text}")'
+    return " ".join(clip.words[index].label for index in words[:_LISTED]) + (" ..." if len(words) > _LISTED else "")

@@ -8,6 +8,11 @@ from fewvox.formats.records import Interval
 MISFIT = "the text fits badly"
 UNTRANSCRIBED = "not in the transcript"
 UNKNOWN_WORD = "no pronunciation"
+OTHER_SOUND = "other sound"
+
+
+def unspoken(text: str) -> str:
+    return f"not heard: ({text})"
 
 
 def flattened(doubts: Sequence[Interval]) -> tuple[Interval, ...]:

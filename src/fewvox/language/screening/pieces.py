@@ -1,0 +1,169 @@
+"""Aligning a short clip, or a piece of a long one, to its transcript and judging the fit.
+
+The plain alignment stands unless some stretch fits badly. Then the search may leave gaps for speech that the transcript
+lacks, and the clip is scored again in case some of its speech was taken for background.
+"""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from fewvox import progress
+from fewvox.arrays import Bools, Floats
+from fewvox.codebooks.pauses import loud_frames
+from fewvox.dsp.filterbank import FRAME_SECONDS
+from fewvox.formats.annotations.stretches import overlaps
+from fewvox.formats.records import Span
+from fewvox.hmm.scores import Scores
+from fewvox.language.acoustic.clips import Clip, batches
+from fewvox.language.acoustic.corrected import fixed_segmentation, is_fixed
+from fewvox.language.acoustic.graphs import AcousticModel
+from fewvox.language.acoustic.viterbi import Segmentation, guided_scores, viterbi_align
+from fewvox.language.screening import fit as F
+from fewvox.language.screening.fit import TranscriptFit
+from fewvox.parallel import ordered_map
+
+# A shorter gap is a breath or a slip of the tongue, and is not worth a mark.
+_LEAST_GAP_FRAMES = 20
+# Given gaps, any words find some place. So they must then fit this well.
+_LEAST_FIT_WITH_GAPS = 0.0
+# A clip is scored again if this many loud frames were taken for background.
+_IGNORED_FRAMES = 20
+_FOREGROUND_COST = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredSegmentation:
+    segmentation: Segmentation
+    confidences: Floats
+    """One for each segment."""
+    quiet: Bools
+    """One for each frame."""
+
+
+class _Verdict(NamedTuple):
+    """What a worker sends back: the fields of `ScreenedClip`, without the clip's text."""
+
+    is_foregrounded: bool
+    scored: ScoredSegmentation | None
+    doubt: str
+    misfit: Span | None
+    gaps: tuple[Span, ...] = ()
+    runs: tuple[tuple[int, int, slice], ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class ScreenedClip:
+    """A short clip, or a piece of a long one."""
+
+    clip: Clip
+    scored: ScoredSegmentation | None
+    """The kept phones where there are any, and else the best path. None if the words do not fit in the time."""
+    doubt: str
+    misfit: Span | None
+    """Where the doubt applies, in seconds of the recording."""
+    gaps: tuple[Span, ...]
+    """Speech that the transcript lacks, in seconds of the recording."""
+    runs: tuple[tuple[int, int, slice], ...]
+    """If there are gaps, the stretches that are well clear of them: each one's first frame, its end and its words."""
+
+    def trusted(self) -> list[Clip]:
+        """What of the clip may be trained on."""
+        if self.doubt:
+            return []
+        runs = [self.clip.part(first, stop, self.clip.words[words]) for first, stop, words in self.runs]
+        return runs if self.gaps else [self.clip]
+
+
+def judge(acoustic: AcousticModel, pieces: Sequence[Clip], executor: Executor, stage: str) -> list[ScreenedClip]:
+    groups = batches(pieces)
+    judged = chain.from_iterable(
+        progress.track(ordered_map(executor, partial(_judge, acoustic), groups), stage, len(groups))
+    )
+    return [
+        ScreenedClip(piece.foregrounded() if verdict.is_foregrounded else piece, *verdict[1:])
+        for piece, verdict in zip(pieces, judged, strict=True)
+    ]
+
+
+def _judge(acoustic: AcousticModel, clips: Iterable[Clip]) -> list[_Verdict]:
+    return [_verdict(acoustic, clip) for clip in clips]
+
+
+def _verdict(acoustic: AcousticModel, clip: Clip) -> _Verdict:
+    """Kept phones are screened too: the transcript like any other, and then their own times."""
+    scores, utterance, whole = guided_scores(acoustic, clip), clip.utterance, (clip.start, clip.end)
+    fit, foregrounded = best_fit(acoustic, clip, scores), False
+    if fit and _may_have_ignored_speech(acoustic, clip, scores, fit):
+        others = guided_scores(acoustic, clip.foregrounded())
+        if (other := best_fit(acoustic, clip, others)) and other.nats > fit.nats + _FOREGROUND_COST:
+            scores, fit, foregrounded = others, other, True
+    doubt, misfit = _doubt(clip, fit)
+    gaps = [gap for gap in fit.segmentation.gaps if gap.stop - gap.start >= _LEAST_GAP_FRAMES] if fit else []
+    runs = _runs(fit.segmentation, [gap.mark.word for gap in gaps]) if fit and gaps else ()
+    if is_fixed(clip):
+        fit = TranscriptFit.of(acoustic, fixed_segmentation(acoustic, clip, scores), scores)
+        edited = sum(overlaps(utterance.edits, word.start, word.end) for word in utterance.words)
+        # Whoever has corrected most of the words has listened to them, and knows better than the model.
+        if utterance.corrected and 2 * edited >= len(utterance.words):
+            doubt, misfit, gaps = "", None, []
+        elif not doubt and fit.is_misplaced:
+            misfit = whole
+            doubt = (
+                "The times that it already had do not fit the recording. Clear its words and phones to align it afresh."
+            )
+    scored = ScoredSegmentation(fit.segmentation, fit.confidences(), scores.pause > 0) if fit else None
+    return _Verdict(foregrounded, scored, doubt, misfit, tuple(clip.span(g.start, g.stop) for g in gaps), runs)
+
+
+def best_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> TranscriptFit | None:
+    """The plain alignment, or one with gaps if the words then fit well. None if the words do not fit in the time."""
+    if not (segmentation := viterbi_align(acoustic, clip, scores)):
+        return None
+    plain = TranscriptFit.of(acoustic, segmentation, scores)
+    if _has_weak_stretch(plain) and (gapped := viterbi_align(acoustic, clip, scores, F.GAP_COST)) and gapped.gaps:
+        fit = TranscriptFit.of(acoustic, gapped, scores)
+        if fit.fit > _LEAST_FIT_WITH_GAPS:
+            return fit
+    return plain
+
+
+def _has_weak_stretch(fit: TranscriptFit) -> bool:
+    return fit.worst_stretch()[0] * fit.unit > F.GAP_COST / 2
+
+
+def _may_have_ignored_speech(acoustic: AcousticModel, clip: Clip, scores: Scores, fit: TranscriptFit) -> bool:
+    front_end = acoustic.model.codebook.front_end
+    if not front_end.has_background:
+        return False
+    speech, pause = acoustic.background.log_outputs(scores).T
+    ignored = loud_frames(front_end.energies(clip.features())) & (pause > speech)
+    return bool(fit.segmentation.gaps) or _has_weak_stretch(fit) or ignored.sum() >= _IGNORED_FRAMES
+
+
+def _doubt(clip: Clip, fit: TranscriptFit | None) -> tuple[str, Span | None]:
+    """Why the transcript seems wrong, and where."""
+    whole = clip.start, clip.end
+    if not fit:
+        said = f"{len(clip.words)} words" if len(clip.words) > 1 else "word"
+        seconds = clip.frames * FRAME_SECONDS
+        return f"Its {said} cannot be said in {seconds:.2f} s. Check the transcript and the audio.", whole
+    if not (frames := fit.misfit()):
+        return "", None
+    if frames == (0, clip.frames):
+        return "The transcript does not seem to be what is said. Check it against the recording.", whole
+    span = start, end = clip.span(*frames)
+    return f"The transcript does not fit from {start:.1f} to {end:.1f} s. Check it there for wrong words.", span
+
+
+def _runs(segmentation: Segmentation, after_gaps: Sequence[int]) -> tuple[tuple[int, int, slice], ...]:
+    """The stretches between gaps, less the word on each side of a gap, which may be what was mistyped."""
+    edges, count = segmentation.word_edges(), len(segmentation.marks)
+    ends, starts = np.append(0, edges[:, 1]).tolist(), np.append(edges[:, 0], segmentation.edges[-1]).tolist()
+    words = ((a + 1, b - 1) for a, b in pairwise([-1, *after_gaps, count + 1]))
+    return tuple((ends[first], starts[stop], slice(first, stop)) for first, stop in words if first < stop)
