@@ -27,6 +27,7 @@ def render_json(alignments: Sequence[Alignment], seconds: float) -> str:
             "text": alignment.utterance.text,
             "confidence": round(float(alignment.confidence), 4),
             "doubt": alignment.doubt,
+            "doubts": [{"start": i.start, "end": i.end, "label": i.label} for i in alignment.doubts],
             "corrected": alignment.utterance.corrected,
             "words": entries(alignment.words),
             "phones": entries(alignment.phones),

@@ -12,6 +12,7 @@ from fewvox import audio
 from fewvox.errors import InputError
 from fewvox.formats.annotations.alignment_json import render_json
 from fewvox.formats.annotations.corrections import attach, candidates
+from fewvox.formats.annotations.doubts import doubt_tier, is_doubt_tier, with_notes
 from fewvox.formats.annotations.eaf import Eaf
 from fewvox.formats.annotations.eaf_editing import set_tiers
 from fewvox.formats.annotations.eaf_links import relative_link, relink
@@ -102,6 +103,7 @@ class Files:
             speaker = tiers[name].speaker if name in tiers else ""
             for tier_name, intervals in zip(tier_names(name), (both.words, both.phones), strict=True):
                 tiers[tier_name] = Tier(tier_name, intervals, speaker=speaker)
+            tiers |= self._doubts(name, lanes[name], speaker)
             if loose.words:
                 notes.append(f"Words outside the aligned utterances were kept, from {loose.words[0].start:.2f} s.")
         written: Mapping[str, Tier]
@@ -156,7 +158,7 @@ class Files:
     @cached_property
     def _merged(self) -> Merged:
         """The user's own tiers. Edits to a transcript come from both TextGrid and ELAN, and others from the target."""
-        ours = {tier for name in self._names for tier in tier_names(name)}
+        ours = {tier for name in self._names for tier in (*tier_names(name), doubt_tier(name))}
         merged = Merged({key: tier for key, tier in self._corpus.tiers.items() if key not in ours}, (), {})
         for version in sorted(filter(None, (*self.siblings, self.target)), key=lambda version: version.modified):
             if version.path.suffix == ".json":
@@ -179,6 +181,14 @@ class Files:
             rest = rest and rest.unmatched(Stretch.joined([e.stretch for e in entries if e.origin == "fewvox"]))
             found = Stretch.joined([found, rest.clear_of(found)])
         return found
+
+    def _doubts(self, name: str, lane: Sequence[Alignment], speaker: str) -> dict[str, Tier]:
+        """The tier of doubts, unless it would be empty and no other tier depends on it."""
+        key, earlier = doubt_tier(name), [v.annotation.tiers for v in (self.target, self.source) if v]
+        old = next((tier.intervals for tiers in earlier for tier in tiers if tier.name == key), ())
+        intervals = with_notes([doubt for alignment in lane for doubt in alignment.doubts], old)
+        needed = intervals or any(tier.parent == key for tiers in earlier for tier in tiers)
+        return {key: Tier(key, intervals, speaker=speaker)} if needed else {}
 
     def _silences(self, name: str) -> Stretch:
         """Intervals that a person or another aligner has labelled as silence."""
@@ -213,7 +223,7 @@ class Files:
         if not self.target:
             return notes
         names = {tier: name for name in self.target.pairs for tier in tier_names(name)}
-        for key in (key for key in self._merged.tiers if key not in self._corpus.tiers):
+        for key in (key for key in self._merged.tiers if key not in self._corpus.tiers and not is_doubt_tier(key)):
             if key not in names:
                 notes.append(f"The tier '{key}' is kept and not aligned, since the corpus lacks it.")
             elif key == tier_names(names[key])[0]:

@@ -1,8 +1,10 @@
-"""The labels of the stretches that a user should check."""
+"""The tier of stretches that a user should check: its name, its labels, and the user's own notes in it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
+from fewvox.formats.annotations.stretches import Stretch
 from fewvox.formats.records import Interval
 
 MISFIT = "the text fits badly"
@@ -10,9 +12,23 @@ UNTRANSCRIBED = "not in the transcript"
 UNKNOWN_WORD = "no pronunciation"
 OTHER_SOUND = "other sound"
 
+_TIER = "fewvox doubts"
+_LABEL = rf"(?:{MISFIT}|{UNTRANSCRIBED}|{UNKNOWN_WORD}|{OTHER_SOUND}|not heard: “[^”]*”)"
+_OURS = re.compile(rf"{_LABEL}(?:; {_LABEL})*")
+
 
 def unspoken(text: str) -> str:
-    return f"not heard: ({text})"
+    """The label for text that was not found."""
+    return f"not heard: “{text.replace('”', '')}”"
+
+
+def doubt_tier(name: str) -> str:
+    """The tier that goes with `NAME - words`."""
+    return f"{name} - {_TIER}" if name else _TIER
+
+
+def is_doubt_tier(tier: str) -> bool:
+    return tier == _TIER or tier.endswith(f" - {_TIER}")
 
 
 def flattened(doubts: Sequence[Interval]) -> tuple[Interval, ...]:
@@ -24,3 +40,11 @@ def flattened(doubts: Sequence[Interval]) -> tuple[Interval, ...]:
         if active := [doubt for doubt in active if doubt.end > start]:
             tier.append(Interval(start, end, "; ".join(dict.fromkeys(doubt.label for doubt in active))))
     return tuple(tier)
+
+
+def with_notes(doubts: Sequence[Interval], earlier: Iterable[Interval]) -> tuple[Interval, ...]:
+    """New doubts, around those intervals of the earlier tier in which the user has typed."""
+    notes = Stretch.of((i for i in earlier if i.label.strip() and not _OURS.fullmatch(i.label.strip())), ())
+    # ELAN counts in milliseconds.
+    rounded = flattened([Interval(round(d.start, 3), round(d.end, 3), d.label) for d in doubts])
+    return Stretch.joined([notes, Stretch(rounded).clear_of(notes)]).words

@@ -149,4 +149,4 @@ def _tidied(alignment: Alignment, seconds: float) -> Alignment:
         snapped = (Interval(snap(i.start), snap(i.end), i.label, i.confidence) for i in intervals if i.label.strip())
         return tuple(interval for interval in snapped if interval.end > interval.start)
 
-    return replace(alignment, words=tidy(alignment.words), phones=tidy(alignment.phones))
+    return replace(alignment, words=tidy(alignment.words), phones=tidy(alignment.phones), doubts=tidy(alignment.doubts))

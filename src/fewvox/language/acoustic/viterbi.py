@@ -38,6 +38,15 @@ class Segmentation:
     gaps: tuple["Span", ...] = ()
     """Speech that the transcript lacks. The mark of each names the word that comes next."""
 
+    def speech(self) -> Bools:
+        """Which frames are not in a pause."""
+        return np.repeat(self.phones != SILENCE, np.diff(self.edges))
+
+    @property
+    def gap_frames(self) -> int:
+        """How long the gaps last, without the pauses in them."""
+        return sum(int(self.speech()[gap.start : gap.stop].sum()) for gap in self.gaps)
+
     def word_edges(self) -> Ints:
         """(words, 2): each word's first frame and the frame after its last."""
         inside = np.flatnonzero(self.words >= 0)

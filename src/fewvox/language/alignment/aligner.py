@@ -21,6 +21,7 @@ from fewvox.language.acoustic.clips import analyse_samples
 from fewvox.language.acoustic.model import DEFAULT, ModelLike, as_model
 from fewvox.language.alignment.intervals import time_items
 from fewvox.language.alignment.turns import divide_turns
+from fewvox.language.screening.channels import ChannelLike, as_channels, check_tiers
 from fewvox.language.screening.corpus import screen_clips, screen_corpus
 from fewvox.language.screening.verdicts import ScreenedUtterance
 from fewvox.language.sources import Sources, choose, files_of
@@ -53,6 +54,7 @@ def align(
     format: str = "textgrid",
     adapt: bool = True,
     tier: str | Sequence[str] | None = None,
+    channel: ChannelLike = None,
     encoding: str = "utf-8",
     overwrite: bool = False,
     jobs: Jobs = None,
@@ -62,12 +64,14 @@ def align(
 
     adapt: first adapt the model to this corpus, for this run only.
     tier: the transcript tiers of TextGrid and ELAN files.
+    channel: `left`, `right`, `mix` or a number counted from 0, or a dict of those by tier. By default it is found.
     overwrite: also replace files that fewvox did not write. Corrections to earlier outputs are kept either way.
     """
-    loaded = as_model(model, encoder)
+    loaded, channels = as_model(model, encoder), as_channels(channel)
     pronouncer = choose(loaded, encoding, sources)
     found = read_corpus(corpus, tier=tier, encoding=encoding, ignore=files_of(sources))
-    found = divide_turns(found, loaded, pronouncer, adapt=adapt, encoding=encoding, jobs=jobs)
+    found = divide_turns(found, loaded, pronouncer, adapt=adapt, encoding=encoding, jobs=jobs, channels=channels)
+    check_tiers(channels, found.utterances)
     given = by_recording(found.utterances)
     if output is not None:
         found = replace(found, files=(*found.files, *map(Path, files_of(sources))))
@@ -76,7 +80,7 @@ def align(
     prepared = by_recording(found.utterances)
     alignments, files, outcomes = [], [], {}
     with workspace(jobs) as (executor, folder):
-        speech = screen_corpus(found, loaded, pronouncer, folder, executor, adapt=adapt, fine=True)
+        speech = screen_corpus(found, loaded, pronouncer, folder, executor, adapt=adapt, fine=True, channels=channels)
         recordings: dict[str, list[ScreenedUtterance]] = {}
         for item in speech.items:
             outcomes[item] = item.outcome

@@ -15,6 +15,7 @@ from fewvox.formats.records import Alignment, Corpus, Interval, Line, Utterance
 from fewvox.formats.transcripts.reading import as_utterance
 from fewvox.language.acoustic.model import SpeechModel
 from fewvox.language.alignment.intervals import time_items
+from fewvox.language.screening.channels import Channels
 from fewvox.language.screening.corpus import screen_corpus
 from fewvox.outcomes import Outcome
 from fewvox.parallel import Jobs
@@ -23,14 +24,23 @@ from fewvox.workspace import workspace
 
 
 def divide_turns(
-    corpus: Corpus, model: SpeechModel, pronouncer: Pronouncer, *, adapt: bool, encoding: str, jobs: Jobs
+    corpus: Corpus,
+    model: SpeechModel,
+    pronouncer: Pronouncer,
+    *,
+    adapt: bool,
+    encoding: str,
+    jobs: Jobs,
+    channels: Channels,
 ) -> Corpus:
     """The corpus, with an utterance for each turn of those that have several speakers."""
     shared = tuple(u for u in corpus.utterances if len({line.speaker for line in u.lines}) > 1)
     if not shared:
         return corpus
     with workspace(jobs) as (executor, folder):
-        speech = screen_corpus(Corpus(shared), model, pronouncer, folder, executor, adapt=adapt, fine=True)
+        speech = screen_corpus(
+            Corpus(shared), model, pronouncer, folder, executor, adapt=adapt, fine=True, channels=channels
+        )
         items = [item for item in speech.items if item.outcome.status != "failed"]
         timed = dict(zip((i.utterance for i in items), time_items(speech.acoustic, items, executor), strict=True))
     utterances, problems = list[Utterance](), list(corpus.problems)

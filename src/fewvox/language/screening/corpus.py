@@ -4,16 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from fewvox.errors import InputError
-from fewvox.formats.records import Corpus
+from fewvox.formats.records import Corpus, Utterance
 from fewvox.hmm.statistics import smoothed
 from fewvox.language.acoustic.baum_welch import expect, inventory
 from fewvox.language.acoustic.clips import LONG_FRAMES, Clip, analyse, sample
 from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.acoustic.model import SpeechModel
 from fewvox.language.acoustic.updates import measured_states, with_weights
+from fewvox.language.screening.channels import Channels, on_own_channels
 from fewvox.language.screening.long_audio import cut, cut_at_kept_words
 from fewvox.language.screening.pieces import judge
 from fewvox.language.screening.verdicts import ScreenedUtterance, lacks_much, pieces_of, screen
@@ -61,14 +63,22 @@ def screen_corpus(
     *,
     adapt: bool = True,
     fine: bool = False,
+    channels: Channels | None = None,
 ) -> ScreenedCorpus:
     """Read, pronounce, cut and screen a corpus. Its clips keep their files in `folder`.
 
     adapt: first adapt the model to a sample of the corpus, so that a new language is not taken for wrong transcripts.
     fine: also keep 5 ms frames, for refining boundaries.
+    channels: those that the user has named. The other tiers' are found.
     """
     front_end = model.codebook.front_end
-    analysed = analyse(corpus.utterances, folder, executor, front_end, pronounce=pronouncer.transcribe, fine=fine)
+    read = partial(analyse, folder=folder, executor=executor, front_end=front_end, pronounce=pronouncer.transcribe)
+
+    def confidences(trials: Sequence[Utterance]) -> dict[Utterance, float]:
+        items = screen_clips(read(trials), model, pronouncer, executor, adapt=False).items
+        return {item.utterance: sum(part.summed_confidence for part in item.parts) for item in items}
+
+    analysed = read(on_own_channels(corpus.utterances, channels or {}, confidences, executor), fine=fine)
     return screen_clips([*corpus.problems, *analysed], model, pronouncer, executor, adapt=adapt)
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewvox.arrays import Floats
-from fewvox.dsp.filterbank import FRAME_SECONDS
 from fewvox.hmm.scores import SILENCE, SPECIAL, Scores
 from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.acoustic.viterbi import Segmentation
@@ -44,9 +43,7 @@ class TranscriptFit:
     @property
     def fit(self) -> float:
         """The gain for each frame of speech. Unknown words and noise tags gain nothing."""
-        segmentation = self.segmentation
-        gaps = (segmentation.words < 0) & bool(segmentation.gaps)
-        frames = np.diff(segmentation.edges) @ ((segmentation.phones != SILENCE) & ~gaps)
+        frames = int(self.segmentation.speech().sum()) - self.segmentation.gap_frames
         return float(self.gains[self._judged].sum() / max(frames, 1))
 
     @property

@@ -71,6 +71,8 @@ class Cutting:
     parts: tuple[Clip, ...]
     gaps: tuple[tuple[float, float], ...]
     """Untranscribed speech, in seconds of the recording."""
+    gap_seconds: float
+    """How long that speech lasts, without its pauses."""
     unspoken: tuple[Unspoken, ...]
     segments: tuple[_Segment, ...]
 
@@ -89,18 +91,19 @@ def cut(acoustic: AcousticModel, clip: Clip, executor: Executor, earlier: Cuttin
     found = [span for segment in segments for span in segment.found]
     # A run is words in a row of both the text and the audio, or else unknown speech.
     offsets = [span.mark.word - index if span.mark.word >= 0 else None for index, span in enumerate(found)]
-    parts, gaps, stop = list[Clip](), [], 0
+    parts, gaps, gap_frames, stop = list[Clip](), [], 0, 0
     for offset, run in groupby(offsets):
         first, stop = stop, stop + len(list(run))
         if offset is not None:
             parts += (clip.part(a, b, clip.words[words]) for a, b, words in _parts(clip, found, first, stop))
-        elif sum(span.stop - span.start for span in found[first:stop]) >= _LEAST_GAP_FRAMES:
+        elif (frames := sum(span.stop - span.start for span in found[first:stop])) >= _LEAST_GAP_FRAMES:
+            gap_frames += frames
             gaps.append(clip.span(found[first].start, found[stop - 1].stop))
     ends = Span(Mark(-1, 0, -1), 0, 0), Span(Mark(len(clip.words), 0, -1), clip.frames, clip.frames)
     said = pairwise([ends[0], *(span for span in found if span.mark.word >= 0), ends[1]])
     runs = (Unspoken(range(a.mark.word + 1, b.mark.word), clip.span(a.stop, b.start)) for a, b in said)
     unspoken = tuple(run for run in runs if run.words)
-    return Cutting(tuple(parts), tuple(gaps), unspoken, tuple(segments))
+    return Cutting(tuple(parts), tuple(gaps), gap_frames * FRAME_SECONDS, unspoken, tuple(segments))
 
 
 def cut_at_kept_words(clip: Clip, pronounce: Callable[[str], tuple[Word, ...]]) -> Cutting:
@@ -124,7 +127,7 @@ def cut_at_kept_words(clip: Clip, pronounce: Callable[[str], tuple[Word, ...]]) 
             text = " ".join(word.label for word in own)
             narrowed = replace(utterance, text=text, words=own, phones=phones, edits=edits, aligned_text=None)
             parts.append(replace(clip.part(first, stop, pronounce(text)), utterance=narrowed))
-    return Cutting(tuple(parts), (), (), ())
+    return Cutting(tuple(parts), (), 0.0, (), ())
 
 
 def _anchors(acoustic: AcousticModel, clip: Clip, executor: Executor) -> Iterator[tuple[int, int]]:

@@ -53,8 +53,10 @@ class _Verdict(NamedTuple):
     scored: ScoredSegmentation | None
     doubt: str
     misfit: Span | None
-    gaps: tuple[Span, ...] = ()
-    runs: tuple[tuple[int, int, slice], ...] = ()
+    gaps: tuple[Span, ...]
+    runs: tuple[tuple[int, int, slice], ...]
+    speech_seconds: float
+    gap_seconds: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,14 @@ class ScreenedClip:
     """Speech that the transcript lacks, in seconds of the recording."""
     runs: tuple[tuple[int, int, slice], ...]
     """If there are gaps, the stretches that are well clear of them: each one's first frame, its end and its words."""
+    speech_seconds: float
+    gap_seconds: float
+    """How much of that speech is in the gaps."""
+
+    @property
+    def summed_confidence(self) -> float:
+        """Over the phones of its words."""
+        return float(self.scored.confidences @ (self.scored.segmentation.words >= 0)) if self.scored else 0.0
 
     def trusted(self) -> list[Clip]:
         """What of the clip may be trained on."""
@@ -106,6 +116,7 @@ def _verdict(acoustic: AcousticModel, clip: Clip) -> _Verdict:
     doubt, misfit = _doubt(clip, fit)
     gaps = [gap for gap in fit.segmentation.gaps if gap.stop - gap.start >= _LEAST_GAP_FRAMES] if fit else []
     runs = _runs(fit.segmentation, [gap.mark.word for gap in gaps]) if fit and gaps else ()
+    speech, lacking = (int(fit.segmentation.speech().sum()), fit.segmentation.gap_frames) if fit else (clip.frames, 0)
     if is_fixed(clip):
         fit = TranscriptFit.of(acoustic, fixed_segmentation(acoustic, clip, scores), scores)
         edited = sum(overlaps(utterance.edits, word.start, word.end) for word in utterance.words)
@@ -118,7 +129,8 @@ def _verdict(acoustic: AcousticModel, clip: Clip) -> _Verdict:
                 "The times that it already had do not fit the recording. Clear its words and phones to align it afresh."
             )
     scored = ScoredSegmentation(fit.segmentation, fit.confidences(), scores.pause > 0) if fit else None
-    return _Verdict(foregrounded, scored, doubt, misfit, tuple(clip.span(g.start, g.stop) for g in gaps), runs)
+    spans, seconds = tuple(clip.span(g.start, g.stop) for g in gaps), FRAME_SECONDS * lacking * bool(gaps)
+    return _Verdict(foregrounded, scored, doubt, misfit, spans, runs, FRAME_SECONDS * speech, seconds)
 
 
 def best_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> TranscriptFit | None:

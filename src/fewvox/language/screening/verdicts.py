@@ -11,7 +11,6 @@ from fewvox.dsp.filterbank import FRAME_SECONDS
 from fewvox.formats.annotations.doubts import MISFIT, OTHER_SOUND, UNTRANSCRIBED, unspoken
 from fewvox.formats.annotations.stretches import union
 from fewvox.formats.records import Interval, Span, Utterance
-from fewvox.hmm.scores import SILENCE
 from fewvox.language.acoustic.clips import LONG_FRAMES, Clip
 from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.screening.long_audio import Cutting
@@ -55,27 +54,24 @@ def screen(
     )
 
 
-def lacks_much(parts: Sequence[ScreenedClip], between: Sequence[Span] = ()) -> bool:
+def lacks_much(parts: Sequence[ScreenedClip], gap_seconds: float = 0.0) -> bool:
     """Whether so much of the speech has no fitting text that the transcript may be half of one, or another's.
 
-    between: untranscribed speech outside the parts.
+    gap_seconds: untranscribed speech outside the parts.
     """
-    outside, lost, spoken = sum(end - start for start, end in between), 0.0, 0.0
+    lost = spoken = gap_seconds
     for part in parts:
-        seconds = part.clip.frames * FRAME_SECONDS
-        if part.scored:
-            segmentation = part.scored.segmentation
-            seconds = FRAME_SECONDS * float(np.diff(segmentation.edges) @ (segmentation.phones != SILENCE))
-        lost += seconds if part.doubt else sum(end - start for start, end in part.gaps)
-        spoken += seconds
-    return lost + outside > max(_MOST_LEFT_OUT * (spoken + outside), _SPARE_SECONDS)
+        spoken += part.speech_seconds
+        lost += part.speech_seconds if part.doubt else part.gap_seconds
+    return lost > max(_MOST_LEFT_OUT * spoken, _SPARE_SECONDS)
 
 
 def _screened(clip: Clip, parts: tuple[ScreenedClip, ...], cutting: Cutting | None) -> ScreenedUtterance:
     label, between, missing = clip.utterance.label, cutting.gaps if cutting else (), cutting.unspoken if cutting else ()
     gaps = union([*between, *(gap for part in parts for gap in part.gaps)])
     misfits, lost_words = [part.misfit for part in parts if part.misfit], sum(len(run.words) for run in missing)
-    trusted = not lacks_much(parts, between) and lost_words <= _MOST_LEFT_OUT * len(clip.words)
+    trusted = not lacks_much(parts, cutting.gap_seconds if cutting else 0.0)
+    trusted = trusted and lost_words <= _MOST_LEFT_OUT * len(clip.words)
     notes = {
         "Untranscribed speech was left out at": _listed(gaps),
         "Text that was not heard was left out:": [
@@ -103,9 +99,7 @@ def _other_sounds(clip: Clip, parts: Sequence[ScreenedClip], gaps: Sequence[Span
     spoken = np.zeros(clip.frames, bool)
     for part in parts:
         if part.scored:
-            segmentation = part.scored.segmentation
-            own = np.repeat(segmentation.phones != SILENCE, np.diff(segmentation.edges))
-            spoken[part.clip.first :][: part.clip.frames] = own
+            spoken[part.clip.first :][: part.clip.frames] = part.scored.segmentation.speech()
     for gap in gaps:
         spoken[slice(*(round((time - clip.start) / FRAME_SECONDS) for time in gap))] = True
     energy = np.concatenate([clip.front_end.energies(piece.features()) for piece in clip.pieces(LONG_FRAMES)])
