@@ -24,8 +24,7 @@ from fewvox.language.acoustic.clips import Clip, batches
 from fewvox.language.acoustic.corrected import fixed_segmentation, is_fixed
 from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.acoustic.viterbi import Segmentation, guided_scores, viterbi_align
-from fewvox.language.screening import fit as F
-from fewvox.language.screening.fit import TranscriptFit
+from fewvox.language.screening.fit import GAP_COST, TranscriptFit
 from fewvox.parallel import ordered_map
 
 # A shorter gap is a breath or a slip of the tongue, and is not worth a mark.
@@ -138,7 +137,7 @@ def best_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> TranscriptF
     if not (segmentation := viterbi_align(acoustic, clip, scores)):
         return None
     plain = TranscriptFit.of(acoustic, segmentation, scores)
-    if _has_weak_stretch(plain) and (gapped := viterbi_align(acoustic, clip, scores, F.GAP_COST)) and gapped.gaps:
+    if _has_weak_stretch(plain) and (gapped := viterbi_align(acoustic, clip, scores, GAP_COST)) and gapped.gaps:
         fit = TranscriptFit.of(acoustic, gapped, scores)
         if fit.fit > _LEAST_FIT_WITH_GAPS:
             return fit
@@ -146,7 +145,7 @@ def best_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> TranscriptF
 
 
 def _has_weak_stretch(fit: TranscriptFit) -> bool:
-    return fit.worst_stretch()[0] * fit.unit > F.GAP_COST / 2
+    return fit.worst_stretch()[0] * fit.unit > GAP_COST / 2
 
 
 def _may_have_ignored_speech(acoustic: AcousticModel, clip: Clip, scores: Scores, fit: TranscriptFit) -> bool:
