@@ -34,7 +34,7 @@ def test_words_stay_in_their_sentences_and_the_rest_is_reported(tmp_path, number
     (outcome,), words = result.outcomes, result.alignments[0].words
     assert [word.label for word in words] == [label for label, _, _ in expected]
     assert all(start - 0.1 < w.start < w.end < end + 0.1 for w, (_, start, end) in zip(words, expected, strict=True))
-    assert outcome.status == "done"
+    assert outcome.status == ("doubtful" if unspoken else "done")
     assert ("Untranscribed" in outcome.reason, "not heard" in outcome.reason) == (bool(untranscribed), bool(unspoken))
 
 
