@@ -94,6 +94,17 @@ def test_the_developers_guide(follow, monkeypatch):
     assert "lights off ('0',)" in printed
 
 
+def test_the_keyword_guide(follow):
+    audio.write("recordings/a.wav", sentence(11)[0], RATE)
+    Path("keywords.txt").write_text("sentence\ncomputer\n")
+    audio.write(
+        "session.wav", np.concatenate([said("lights on"), said("good night"), said("lights off"), hiss(1)]), RATE
+    )
+    printed = follow("docs/keywords.md")
+    assert [row.split("\t")[3] for row in Path("hits.tsv").read_text().splitlines()] == ["text", "sentence"]
+    assert re.findall(r"good night|command: .*", printed) == ["good night", "command: lights off"]
+
+
 def test_the_python_reference(follow):
     shutil.copytree(SAMPLES / "train" / "john", "sentences")
     assert "ferry" in follow("docs/python.md")

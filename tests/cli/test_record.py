@@ -1,14 +1,17 @@
 import numpy as np
+import soxr
 from typer.testing import CliRunner
 
 from fewvox import audio
 from fewvox.cli.record import app
 from fewvox.formats.corpus import read_corpus
 from tests.fake_device import FakeDevice
+from tests.speech import said
 
 
 def spoken(level):
-    return np.pad(np.clip(level * np.sin(np.arange(44100) / 20), -1, 1), (44100, 11 * 44100))
+    samples = soxr.resample(said("call home"), 16000, 44100)
+    return np.pad(np.clip(level * samples / samples.max(), -1, 1), (44100, 11 * 44100))
 
 
 def test_retake_skip_and_resume_make_a_corpus(tmp_path, monkeypatch):

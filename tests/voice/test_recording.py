@@ -9,6 +9,7 @@ from fewvox.errors import InputError
 from fewvox.text.pronunciation import Pronouncer
 from fewvox.voice.recording import read_prompts, record_take
 from tests.fake_device import FakeDevice
+from tests.speech import said
 
 RATE = 16000
 
@@ -16,6 +17,11 @@ RATE = 16000
 def room(speech, noise=1e-4, before=2, after=3):
     samples = np.pad(speech, (before * RATE, after * RATE))
     return np.clip(samples + np.random.default_rng(0).normal(0, noise, len(samples)), -1, 1)
+
+
+def spoken(command):
+    samples = said(command)
+    return samples[slice(*np.flatnonzero(np.abs(samples) > 0.005)[[0, -1]])]
 
 
 def tone(seconds, level=0.3):
@@ -33,11 +39,14 @@ def test_the_english_prompts_have_every_phone_four_times(tmp_path):
 
 @pytest.mark.parametrize("offset", [0, 0.1])
 def test_a_take_is_trimmed_past_a_key_click_and_spans_a_short_pause(monkeypatch, offset):
-    heard = room(np.concatenate([tone(2), np.zeros(RATE), tone(1)]))
+    speech = np.concatenate([spoken("call home"), np.zeros(RATE), spoken("good night")])
+    heard = room(speech)
     heard[1600:2000] += tone(0.025)
     FakeDevice(heard + offset).install(monkeypatch)
     take = record_take()
-    np.testing.assert_allclose(take.samples, heard[int(1.7 * RATE) : int(6.3 * RATE)] + offset, atol=1e-6)
+    start = int(np.abs(heard + offset).argmax() - np.abs(take.samples).argmax())
+    np.testing.assert_allclose(take.samples, heard[start : start + len(take.samples)] + offset, atol=1e-6)
+    np.testing.assert_allclose([start / RATE, (len(take.samples) - len(speech)) / RATE], [1.7, 0.6], atol=0.12)
     assert take.warnings == ()
 
 
@@ -61,7 +70,7 @@ def test_silence_gives_no_take(monkeypatch, noise):
 
 
 def test_endless_speech_is_cut_off(monkeypatch):
-    FakeDevice(room(np.tile(np.concatenate([tone(0.5), np.zeros(RATE // 2)]), 70))).install(monkeypatch)
+    FakeDevice(room(np.tile(np.append(spoken("call home"), np.zeros(RATE // 2)), 70))).install(monkeypatch)
     assert "cut off" in record_take().warnings[0]
 
 

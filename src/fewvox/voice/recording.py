@@ -6,28 +6,26 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from fewvox import audio, outputs
 from fewvox.arrays import Floats
 from fewvox.devices import BLOCK_SECONDS, Device, open_microphone
 from fewvox.errors import InputError, LimitError
 from fewvox.files import PathLike, read_text
+from fewvox.formats.records import Interval
+from fewvox.language.acoustic.detection import Endpointer, ScoreStream, SpeechDetector
 
 ENGLISH = "english"
 """The name of the 24 prompts that ship with fewvox."""
 MAX_PROMPTS = 9999
 MAX_TAKE_SECONDS = 60
 
-# Lengths in blocks of 10 ms.
-_CLOSING_PAUSE = 150  # Longer than the pause at a comma.
-_PATIENCE = 1000
-_LEAST_SPEECH = 15
-_CLICK = 11  # A median over this many hides a key press.
-_MARGIN = 30  # Keeps weak fricatives at the edges, and some silence for the aligner to learn.
+# In seconds.
+_CLOSING_PAUSE = 1.5  # Longer than the pause at a comma.
+_PATIENCE = 10.0
+_LEAST_SPEECH = 0.15
+_MARGIN = 0.3  # Keeps weak fricatives at the edges, and some silence for the aligner to learn.
 
-_ABOVE_NOISE_DB = 8
-_SPEECH_RANGE_DB = 45
 _CLEAN_DB = 25
 _QUIET_PEAK = 0.02
 _CLIPPED = 0.99
@@ -85,29 +83,33 @@ def read_prompts(
 
 def record_take(device: Device = None) -> Take:
     """Record until the speaker has spoken and then paused, at the microphone's own rate."""
-    blocks, levels = [], []
+    # Counting distant talk as speech makes sure that no weak syllable is trimmed away.
+    detector, endpointer = SpeechDetector(near_only=False), Endpointer(_CLOSING_PAUSE, _LEAST_SPEECH, MAX_TAKE_SECONDS)
+    detector.probabilities(np.sin(np.arange(16000)), 16000)  # Compiling would lose the first words.
+    blocks, ended = [], list[Interval]()
     with open_microphone(device) as microphone:
+        scores = ScoreStream(detector.model, microphone.rate)
         for count, block in enumerate(microphone, 1):
             blocks.append(block)
-            levels.append(10 * np.log10(block.var() + 1e-12))
-            if count % 10 or count < _CLOSING_PAUSE:
-                continue
-            smooth = np.median(sliding_window_view(np.pad(levels, _CLICK // 2, "reflect"), _CLICK), 1)
-            noise_db = np.percentile(smooth[-_CLOSING_PAUSE:], 20)
-            speech = np.flatnonzero(smooth > max(noise_db + _ABOVE_NOISE_DB, smooth.max() - _SPEECH_RANGE_DB))
-            spoke = len(speech) >= _LEAST_SPEECH
-            paused = spoke and speech[-1] < count - _CLOSING_PAUSE
-            if paused or count >= (MAX_TAKE_SECONDS / BLOCK_SECONDS if spoke else _PATIENCE):
+            ended = endpointer.push(detector.from_scores(scores.push(block)))
+            if ended or (count * BLOCK_SECONDS >= _PATIENCE and not endpointer.speaking):
                 break
-    if not spoke:
+    if not ended:
         silence = "No speech was heard. Check that the microphone is on, and that this program may use it."
         return Take(np.zeros(0, np.float32), microphone.rate, (silence,))
-    samples = np.concatenate(blocks[max(0, speech[0] - _MARGIN) : speech[-1] + 1 + _MARGIN])
+    heard, (start, end) = np.concatenate(blocks), (ended[0].start, ended[0].end)
+    samples = heard[round(max(start - _MARGIN, 0) * microphone.rate) : round((end + _MARGIN) * microphone.rate)]
+    levels = 10 * np.log10([block.var() + 1e-12 for block in blocks])
+    spoken, closing = (
+        levels[round(start / BLOCK_SECONDS) : round(end / BLOCK_SECONDS)],
+        levels[round(end / BLOCK_SECONDS) :],
+    )
+    paused = len(closing) * BLOCK_SECONDS >= _CLOSING_PAUSE
     faults = {
         "The sound is clipped. Move back, or turn the microphone down.": (np.abs(samples) >= _CLIPPED).sum() > 2,
         "The sound is very quiet. Move closer, or turn the microphone up.": np.ptp(samples) < 2 * _QUIET_PEAK,
         "The background is noisy. Move closer, or find a quieter place.": (
-            np.percentile(smooth[speech], 90) - noise_db < _CLEAN_DB
+            paused and np.percentile(spoken, 90) - np.percentile(closing, 20) < _CLEAN_DB
         ),
         "Some sound was lost. Close other busy programs.": microphone.dropouts > 0,
         f"The take was cut off at {MAX_TAKE_SECONDS} s. Use a shorter prompt, or a quieter place.": not paused,

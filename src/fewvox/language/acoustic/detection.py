@@ -24,16 +24,18 @@ class SpeechDetector:
     """Tells the near talker from silence, noise, music and distant talk, with the model's own network.
 
     The near talker is the loudest one. Distant talk counts as speech while there is nobody louder to compare it with.
+
+    near_only: if false, distant talk always counts as speech, and so no weak syllable is ever taken for it.
     """
 
-    def __init__(self, model: ModelLike = DEFAULT) -> None:
-        self.model = as_model(model)
+    def __init__(self, model: ModelLike = DEFAULT, *, near_only: bool = True) -> None:
+        self.model, self.near_only = as_model(model), near_only
         self._densities = self.model.states.densities(np.array([UNKNOWN, SILENCE]))
 
     def background(self, scores: Scores) -> Floats:
         """(frames, 3): the scaled log densities of any speech, of silence or noise, and of distant talk."""
         outputs = self._densities.log_outputs(replace(scores, pause=np.zeros_like(scores.pause)))
-        return np.column_stack([outputs, self.model.states.scale * np.log(scores.distant + 1e-30)])
+        return np.column_stack([outputs, self.model.states.scale * np.log(self.near_only * scores.distant + 1e-30)])
 
     def from_background(self, background: Floats) -> Floats:
         """The probability of the near talker's speech in each frame."""

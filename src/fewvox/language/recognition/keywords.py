@@ -76,7 +76,7 @@ class KeywordSpotter:
         arcs = each_arc(source, np.where(tag >= 0, 0, target), word, tag, np.zeros(len(tag)))
         acoustic = AcousticModel(self.model, phones_of(grammar.words))
         self.compiled = acoustic.network(arcs, {0: 0.0}, grammar.words, mark_phones=True)
-        self.detector = SpeechDetector(self.model)
+        self.detector = SpeechDetector(self.model, near_only=False)
 
     def __repr__(self) -> str:
         return f"<KeywordSpotter of {len(self.grammar.tags)} keywords with {self.model!r}>"

@@ -66,7 +66,7 @@ class Recognizer:
         if threshold is not None and not self.grammar.closed:
             raise InputError("`threshold=` applies to word lists and JSGF grammars. N-grams and phones refuse nothing.")
         self.threshold = THRESHOLD if threshold is None else threshold
-        self.detector = SpeechDetector(self.model)
+        self.detector = SpeechDetector(self.model, near_only=self.grammar.closed)
         self.compiled = compile_grammar(self.model, self.grammar, SEARCH_SETTINGS[self.grammar.form])
 
     def __repr__(self) -> str:
