@@ -10,7 +10,7 @@ from praatio import textgrid
 import fewvox
 from benchmarks.formants import differences
 from fewvox.language.measurement.acoustics import measure_formants, measure_prosody
-from tests.speech import SAMPLES
+from tests.speech import SAMPLES, said
 from tests.vowels import natural_vowel
 
 RATE = 16000
@@ -173,6 +173,30 @@ def test_a_segment_is_measured_on_its_own_channel(tmp_path):
         (corpus / name).write_text(f"{text}\n", "utf-8")
     rows = fewvox.measure(corpus, aligned=tmp_path / "out").phones
     assert [(row.speaker, round(row.pitch, -1)) for row in rows] == [("he", 110), ("she", 200)] * 3
+
+
+def test_a_tier_is_measured_on_the_channel_that_it_leads_in(tmp_path):
+    """Her microphone is turned up so far that it is the louder one even while he speaks."""
+    he, she = np.pad(spoken(MAN), (0, 14400)), np.pad(spoken(WOMAN), (14400, 0))
+    soundfile.write(tmp_path / "a.wav", np.column_stack((0.1 * (he + 0.1 * she), 2 * (she + 0.1 * he))), RATE)
+    spans = {"he": (0, 0.9), "she": (0.9, 1.8)}
+    tiers = {f"{who} - {tier}": [(*span, "a")] for who, span in spans.items() for tier in ("words", "phones")}
+    write_grid(tmp_path / "a.TextGrid", tiers, 1.8)
+    for channel, gains in (None, [0.1, 2]), ("right", [0.2, 2]), ({"she": 0}, [0.1, 0.01]):
+        found = [row.intensity for row in fewvox.measure(tmp_path, channel=channel).phones]
+        assert found == pytest.approx(20 * np.log10(np.array(gains) * 0.05 / 2e-5), abs=0.1)
+
+
+def test_a_typed_dialogue_keeps_its_speakers_and_doubts(tmp_path):
+    corpus, out = tmp_path / "corpus", tmp_path / "out"
+    corpus.mkdir()
+    soundfile.write(corpus / "a.wav", np.concatenate([said("call home"), said("good night")]), RATE)
+    (corpus / "a.txt").write_text("ANA: call home\nBO: good night\n")
+    (lexicon := tmp_path / "lexicon.tsv").write_text("call\tk ɔː l\nhome\th oʊ m\nnight\tn aɪ t\n", "utf-8")
+    fewvox.align(corpus, out, lexicon=lexicon)
+    for result in fewvox.measure(corpus, lexicon=lexicon), fewvox.measure(out), fewvox.measure(corpus, aligned=out):
+        assert [row.speaker for row in result.phones] == ["ANA"] * 6 + ["BO"] * 4
+        assert [row.word for row in result.phones if "no pronunciation" in row.doubt] == ["good"]
 
 
 def test_bad_recordings_fail_by_name_and_no_input_is_replaced(tmp_path):

@@ -29,13 +29,7 @@ def align(
     report: Annotated[bool, Option("--report", help="Also write a page that shows and plays the results.")] = False,
     adapt: Annotated[bool, Option(help="First adapt the model to this corpus, for this run only.")] = True,
     tier: options.Tier = None,
-    channel: Annotated[
-        list[str] | None,
-        Option(
-            metavar="[TIER=]CHANNEL",
-            help="left, right, mix or a number from 0, for one tier or for all. Repeatable. By default it is found.",
-        ),
-    ] = None,
+    channel: options.Channel = None,
     encoding: options.Encoding = "utf-8",
     encoder: options.Encoder = None,
     overwrite: options.Overwrite = False,
@@ -45,9 +39,7 @@ def align(
     """Find the times of words and phones, for Praat, ELAN or subtitles."""
     from fewvox.cluster import connected
     from fewvox.language.alignment import aligner
-    from fewvox.language.screening.channels import EVERY_TIER
 
-    channels = {name or EVERY_TIER: side for name, _, side in (given.rpartition("=") for given in channel or ())}
     if report:
         from fewvox.report.alignment import check_report, write_alignment_report
 
@@ -55,7 +47,7 @@ def align(
     with connected(scheduler, jobs) as workers, progress_bars():
         result = aligner.align(
             corpus, output, model=model, encoder=encoder, format=format, adapt=adapt, tier=tier,
-            channel=channels, encoding=encoding, overwrite=overwrite, jobs=workers,
+            channel=options.by_tier(channel), encoding=encoding, overwrite=overwrite, jobs=workers,
             language=language, lexicon=lexicon, rules=rules, ipa=ipa,
         )  # fmt: skip
         outcomes = list(result.outcomes)

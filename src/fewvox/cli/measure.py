@@ -30,6 +30,7 @@ def measure(
     ipa: options.Ipa = False,
     model: options.Model = "compact",
     tier: options.Tier = None,
+    channel: options.Channel = None,
     encoding: options.Encoding = "utf-8",
     encoder: options.Encoder = None,
     overwrite: options.Overwrite = False,
@@ -44,7 +45,7 @@ def measure(
     with progress_bars():
         result = measure(
             corpus, output, aligned=aligned, ceiling=ceiling, model=model, encoder=encoder, tier=tier,
-            encoding=encoding, overwrite=overwrite, jobs=jobs,
+            channel=options.by_tier(channel), encoding=encoding, overwrite=overwrite, jobs=jobs,
             language=language, lexicon=lexicon, rules=rules, ipa=ipa,
         )  # fmt: skip
     list_unknown(result.unknown_words)

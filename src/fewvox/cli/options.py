@@ -29,6 +29,13 @@ Corpus = Annotated[
 Tier = Annotated[
     list[str] | None, Option(metavar="NAME", help="A transcript tier of TextGrid or ELAN files. Repeatable.")
 ]
+Channel = Annotated[
+    list[str] | None,
+    Option(
+        metavar="[TIER=]CHANNEL",
+        help="left, right, mix or a number from 0, for one tier or for all. Repeatable. By default it is found.",
+    ),
+]
 Model = Annotated[
     str, Option("--model", "-m", metavar="MODEL", help="A model file, or a built-in model: compact, large or classic.")
 ]
@@ -36,3 +43,10 @@ Encoder = Annotated[
     Path | None, Option(metavar="FOLDER", help="Read the large model's encoder here, not from the Hub.")
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
+
+
+def by_tier(channels: list[str] | None) -> dict[str, str]:
+    """The values of `Channel`, as the library takes them."""
+    from fewvox.language.screening.channels import EVERY_TIER
+
+    return {name or EVERY_TIER: side for name, _, side in (given.rpartition("=") for given in channels or ())}

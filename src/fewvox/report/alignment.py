@@ -10,7 +10,7 @@ from fewvox import audio, outputs, progress
 from fewvox.errors import InputError
 from fewvox.files import PathLike, write_text
 from fewvox.formats.annotations.output import SUFFIXES
-from fewvox.formats.corpora.folders import PLAIN
+from fewvox.formats.corpora.folders import DOCUMENTS, PLAIN
 from fewvox.formats.records import Alignment
 from fewvox.formats.reports import alignment_report_path, page_origin
 from fewvox.outcomes import Outcome
@@ -63,7 +63,7 @@ def write_alignment_report(
         "rows": rows,
         "model": model,
         "unknown": list((unknown_words or {}).items()),
-        "suffixes": [suffix.lower() for suffix in (*audio.SUFFIXES, *PLAIN, *SUFFIXES.values())],
+        "suffixes": [suffix.lower() for suffix in (*audio.SUFFIXES, *PLAIN, *DOCUMENTS, *SUFFIXES.values())],
     }
     write_page(page, "Alignment report", _SCRIPTS, data, overwrite=overwrite)
     for stale in {path.name for path in (folder / _CLIPS).glob("clip-" + "[0-9a-f]" * 20 + ".js")} - set(clips):
