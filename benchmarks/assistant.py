@@ -1,8 +1,8 @@
 """Enrolment by voice, and the server under load.
 
-python -m benchmarks.assistant enrolment | orders | templates [--streams 20] [--seconds 30]
+python -m benchmarks.assistant enrolment | words | orders | templates [--streams 20] [--seconds 30] [--pause 0.4]
 
-`orders` and `templates` start `fewvox serve` on a free loopback port and at most two cores. Each client sends one
+All but the first start `fewvox serve` on a free loopback port and at most two cores. Each client sends one
 command after another in real time, and never says that its audio has stopped until it has had to wait two seconds.
 """
 
@@ -133,22 +133,25 @@ def serve(options: list, commands: list[Command], streams: int, seconds: float) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", choices=["enrolment", "orders", "templates"])
+    parser.add_argument("part", choices=["enrolment", "words", "orders", "templates"])
     parser.add_argument("--streams", type=int, default=20)
     parser.add_argument("--seconds", type=float, default=30)
+    parser.add_argument("--pause", help="passed to the server")
     options = parser.parse_args()
     if options.part == "enrolment":
-        enrolment()
-    elif options.part == "orders":
+        return enrolment()
+    if options.part == "orders":
         folder = data_folder() / "targets/en-coffee"
         grammar = fewvox.Grammar.read(folder / "grammar.jsgf", "jsgf", fewvox.Pronouncer.create(language="en-us"))
         recognizer, commands = fewvox.Recognizer("compact", grammar, reject=False), []
         for path, _ in audio.find_audio(folder / "test")[:30]:
             commands.append(command(path, recognizer.recognize(audio.read(path, RATE), RATE).text))
-        serve(["--grammar", folder / "grammar.jsgf"], commands, options.streams, options.seconds)
+        listened = ["--grammar", folder / "grammar.jsgf"]
     else:
         commands = [command(SAMPLES / "commands" / f"{name}.ogg", name.replace("-", " ")) for name in PUBLISHED.split()]
-        serve([], commands, options.streams, options.seconds)
+        listened = ["--words", SAMPLES / "words.txt"] if options.part == "words" else []
+    listened += ["--pause", options.pause] if options.pause else []
+    return serve(listened, commands, options.streams, options.seconds)
 
 
 if __name__ == "__main__":

@@ -39,6 +39,12 @@ def test_a_saved_list_needs_no_language_and_no_recordings(voices, tmp_path, comm
     assert "Leave out --enrol" in command("recognize", *clips, "--grammar", saved, "--enrol", tmp_path / "gone")[2]
 
 
+def test_an_enrolled_word_is_found_in_other_speech(voices, tmp_path):
+    audio.write(tmp_path / "talk.wav", np.concatenate([sentence(11)[0], said("good night"), sentence(12)[0]]), RATE)
+    found = fewvox.find(tmp_path / "talk.wav", words=["ሰላም"], enrol=voices)
+    assert [hit.text for _, hit in found.hits] == ["ሰላም"]
+
+
 def test_an_enrolled_phrase_that_the_grammar_splits_is_named(voices, tmp_path, command):
     (tmp_path / "g.gram").write_text("public <a> = ሰላም | next please;", encoding="utf-8")
     options = "--grammar", tmp_path / "g.gram", "--enrol", voices, "--language", "en-us"

@@ -66,6 +66,11 @@ def test_the_answer_needs_no_audio_stop_and_any_pcm_format_gives_it():
     assert run(scenario, words=COMMANDS) == ["call home"] * 3 + [""]
 
 
+def test_a_hesitation_does_not_lose_a_command_whose_end_the_client_marks():
+    samples = np.concatenate([said("open the door"), hiss(0.7), said("good night")])
+    assert run(lambda port: transcribe(port, samples), words=["open the door good night"]) == "open the door good night"
+
+
 def test_wake_words_are_described_detected_and_chosen_by_name():
     async def scenario(port):
         async with AsyncTcpClient(HOST, port) as client:

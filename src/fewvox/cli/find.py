@@ -22,6 +22,7 @@ def find(
     sensitivity: Annotated[float, Option(min=0, max=1, metavar="S", help="More finds more, and errs more.")] = 0.5,
     tiers: Annotated[Path | None, Option(metavar="FOLDER", help="Also write each recording's hits as a tier.")] = None,
     format: Annotated[str, Option("--format", metavar="FORMAT", help="For --tiers: textgrid or eaf.")] = "textgrid",
+    enrol: options.Enrol = None,
     overwrite: options.Overwrite = False,
     language: options.Language = None,
     lexicon: options.Lexicon = None,
@@ -40,7 +41,7 @@ def find(
         result = finding.find(
             inputs, output, words=words, model=model, encoder=encoder, sensitivity=sensitivity, tiers=tiers,
             format=format, overwrite=overwrite, encoding=encoding, jobs=workers, language=language, lexicon=lexicon,
-            rules=rules, ipa=ipa,
+            rules=rules, ipa=ipa, enrol=enrol,
         )  # fmt: skip
     if output is None:
         finding.write_hits(result.hits, sys.stdout)

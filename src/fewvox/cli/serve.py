@@ -31,6 +31,9 @@ def serve(
         float | None, Option(min=0, max=1, metavar="P", help="Give no text under this confidence.  [default: 0.5]")
     ] = None,
     sensitivity: Annotated[float, Option(min=0, max=1, metavar="P", help="More wakes more, and errs more.")] = 0.5,
+    pause: Annotated[
+        float, Option(min=0.2, max=10, metavar="SECONDS", help="The silence that ends a command which could go on.")
+    ] = 0.4,
     max_clients: Annotated[int, Option(min=1, metavar="N", help="Connections to hold at once.")] = 64,
     language: options.Language = None,
     lexicon: options.Lexicon = None,
@@ -48,5 +51,5 @@ def serve(
             uri, model=model, encoder=encoder, sentences=sentences or (), published=published, words=words,
             grammar=grammar, wake_words=wake_words, enrol=enrol, locale=locale, threshold=threshold,
             sensitivity=sensitivity, max_clients=max_clients, encoding=encoding, jobs=jobs, language=language,
-            lexicon=lexicon, rules=rules, ipa=ipa,
+            pause=pause, lexicon=lexicon, rules=rules, ipa=ipa,
         )  # fmt: skip

@@ -16,6 +16,7 @@ from fewvox.errors import InputError
 from fewvox.files import PathLike, walk
 from fewvox.language.acoustic.model import SpeechModel
 from fewvox.language.recognition.batch import pronouncer_for
+from fewvox.language.recognition.endpoints import Endpoints
 from fewvox.language.recognition.enrolment import Examples, files_to_enrol, note_unused
 from fewvox.language.recognition.grammar import Form, Grammar
 from fewvox.language.recognition.keywords import SENSITIVITY, KeywordSpotter
@@ -30,6 +31,7 @@ class Services:
     locale: str
     recognizer: Recognizer | None
     spotter: KeywordSpotter | None
+    endpoints: Endpoints | None
 
     def info(self) -> Info:
         """The answer to `describe`."""
@@ -66,6 +68,7 @@ class Setup:
     locale: str | None = None
     threshold: float | None = None
     sensitivity: float = SENSITIVITY
+    endpoints: Endpoints | None = None
     encoding: str = "utf-8"
 
     def load(self) -> Services:
@@ -93,7 +96,7 @@ class Setup:
         for listener in recognizer, spotter:
             if listener:
                 list(listener.stream(RATE_HZ).listen([tone]))
-        return Services(locale, recognizer, spotter)
+        return Services(locale, recognizer, spotter, self.endpoints)
 
     def stamps(self) -> dict[Path, tuple[int, int, int]]:
         """What changes whenever one of the files does. A file that is missing has no stamp."""

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from fewvox.errors import InputError, SetupError, import_extra
 from fewvox.files import PathLike
 from fewvox.language.acoustic.model import DEFAULT, ModelLike, as_model
+from fewvox.language.recognition.endpoints import Endpoints
 from fewvox.language.recognition.enrolment import Examples
 from fewvox.language.recognition.grammar import Grammar
 from fewvox.language.recognition.keywords import SENSITIVITY
@@ -35,6 +36,7 @@ def serve(
     locale: str | None = None,
     threshold: float | None = None,
     sensitivity: float = SENSITIVITY,
+    pause: float = Endpoints.open_command,
     max_clients: int = MAX_CLIENTS,
     encoding: str = "utf-8",
     jobs: int | None = None,
@@ -48,6 +50,7 @@ def serve(
     wake_words: a file with one on each line, or a list of them.
     enrol: recordings that stand in for the spelling of some words, as `fewvox.enrol` takes them.
     locale: Home Assistant's code for the language. By default it follows from `language`, or the model's.
+    pause: the seconds of silence that end a command which could go on.
     """
     host, port = _address(uri)
     if max_clients < 1:
@@ -60,7 +63,7 @@ def serve(
     paths = [sentences] if isinstance(sentences, str | os.PathLike) else sentences
     setup = Setup(
         as_model(model, encoder), sources, paths, published, words, grammar, wake_words, enrol, locale, threshold,
-        sensitivity, encoding,
+        sensitivity, Endpoints(open_command=pause, pause=max(pause, Endpoints.pause)), encoding,
     )  # fmt: skip
 
     async def run(server: Server) -> None:

@@ -14,32 +14,43 @@ from fewvox.arrays import Ints
 from fewvox.audio.decoders import check_limits
 from fewvox.errors import InputError
 from fewvox.language.recognition.keywords import Hit, KeywordSpotter
-from fewvox.language.recognition.recognizer import Recognizer
 from fewvox.language.recognition.results import Recognition
 from fewvox.server.services import Services
 
 # Audio is worked on in steps of this length: shorter ones cost more, and longer ones keep other clients waiting.
 _LEAST_SECONDS, _MOST_SECONDS = 0.03, 0.5
+# An utterance within these bounds is kept until it is answered, to be heard again as a whole.
+_SHORTEST_SECONDS, _HELD_SECONDS, _HELD_SAMPLES = 0.1, 30, 2**22
 
 
 class _Transcription:
-    """Answers once: with the first command, as soon as it ends, or else with no text when the audio stops."""
+    """Answers once: with the first command, as soon as it ends, or else when the audio stops."""
 
-    def __init__(self, recognizer: Recognizer, rate: int, locale: str) -> None:
-        self._stream, self._locale, self._answered = recognizer.stream(rate), locale, False
+    def __init__(self, services: Services, rate: int) -> None:
+        assert services.recognizer
+        self._recognizer, self._rate, self._locale = services.recognizer, rate, services.locale
+        self._stream, self._answered = self._recognizer.stream(rate, endpoints=services.endpoints), False
+        self._held: list[Ints] = []
+        self._room = _HELD_SECONDS * rate
 
     def push(self, samples: Ints, _: int) -> list[Event]:
-        return [] if self._answered else self._answer(self._stream.push(samples))
+        if self._answered:
+            return []
+        self._room = min(self._room, _HELD_SAMPLES // samples.shape[1]) - len(samples)
+        self._held = [*self._held, samples] if self._room >= 0 else []
+        return self._answer(heard) if (heard := next(filter(None, self._stream.push(samples)), None)) else []
 
     def finish(self, _: int) -> list[Event]:
         if self._answered:
             return []
-        return self._answer(self._stream.finish()) or [Transcript("", language=self._locale).event()]
+        heard = next(filter(None, self._stream.finish()), Recognition())
+        # The client says that this was one utterance, although a hesitation may have cut it up in the stream.
+        if not heard and sum(map(len, self._held)) >= _SHORTEST_SECONDS * self._rate:
+            heard = self._recognizer.recognize(np.concatenate(self._held), self._rate)
+        return self._answer(heard)
 
-    def _answer(self, results: list[Recognition]) -> list[Event]:
-        if not (heard := next(filter(None, results), None)):
-            return []
-        self._answered = True
+    def _answer(self, heard: Recognition) -> list[Event]:
+        self._answered, self._held = True, []
         return [Transcript(heard.text, language=self._locale).event()]
 
 
@@ -86,7 +97,8 @@ class Session:
         if Describe.is_type(event.type):
             yield self._services().info().event()
         elif Ping.is_type(event.type):
-            yield Pong(Ping.from_event(event).text).event()
+            text = Ping.from_event(event).text  # JSON can spell half a character, which UTF-8 cannot send back.
+            yield Pong(text.encode(errors="replace").decode() if isinstance(text, str) else None).event()
         elif Transcribe.is_type(event.type):
             self._request(None)
         elif Detect.is_type(event.type):
@@ -141,8 +153,7 @@ class Session:
         services, rate = self._services(), audio_format[0]
         self._format, self._audio, self._frames, self._timestamp = audio_format, bytearray(), 0, None
         if self._wake_names is None:
-            assert services.recognizer
-            self._job = _Transcription(services.recognizer, rate, services.locale)
+            self._job = _Transcription(services, rate)
         else:
             assert services.spotter
             self._job = _Detection(services.spotter, rate, self._wake_names)

@@ -18,6 +18,7 @@ from fewvox.formats.results import text_cell
 from fewvox.language.acoustic.clips import Clip, analyse, batches
 from fewvox.language.acoustic.model import DEFAULT, ModelLike, as_model
 from fewvox.language.recognition.batch import listen_for
+from fewvox.language.recognition.enrolment import Examples, files_to_enrol
 from fewvox.language.recognition.grammar import Grammar
 from fewvox.language.recognition.keywords import SENSITIVITY, Hit, KeywordSpotter
 from fewvox.language.sources import Sources, files_of
@@ -50,6 +51,7 @@ def find(
     words: PathLike | Iterable[str] | Grammar,
     model: ModelLike = DEFAULT,
     encoder: PathLike | None = None,
+    enrol: Examples | None = None,
     sensitivity: float = SENSITIVITY,
     tiers: PathLike | None = None,
     format: str = "textgrid",
@@ -61,6 +63,7 @@ def find(
     """Find listed words and phrases anywhere in whole recordings, and write the table of hits to `output`.
 
     words: a list, a file with an entry on each line, or a word list that was pronounced or saved before.
+    enrol: recordings that stand in for the spelling of some words, as `fewvox.enrol` takes them.
     sensitivity: from 0 to 1. A hit needs a confidence above one minus this.
     tiers: a folder in which each recording gets a file of this `format`, textgrid or eaf, with its hits as a tier.
     """
@@ -73,11 +76,11 @@ def find(
         raise InputError("Two recordings have one name, so their tiers would share a file. Give the folder above them.")
     named = [path for path in (model, words) if isinstance(path, str | os.PathLike)]
     wanted = [*paths.values(), *([output] if output else [])]
-    outputs.check(wanted, [*corpus.files, *named, *files_of(sources)], overwrite=overwrite)
+    outputs.check(wanted, [*corpus.files, *named, *files_of(sources), *files_to_enrol(enrol)], overwrite=overwrite)
     if isinstance(words, Grammar) or (isinstance(words, str | os.PathLike) and Grammar.is_saved(words)):
-        grammar = listen_for(loaded, grammar=words, encoding=encoding, **sources)
+        grammar = listen_for(loaded, grammar=words, enrol=enrol, encoding=encoding, **sources)
     else:
-        grammar = listen_for(loaded, words=words, encoding=encoding, **sources)
+        grammar = listen_for(loaded, words=words, enrol=enrol, encoding=encoding, **sources)
     hits, outcomes, files = list[tuple[Utterance, Hit]](), list(corpus.problems), []
     for clip, found in _searched(KeywordSpotter(loaded, grammar, sensitivity=sensitivity), recordings, jobs):
         outcomes.append(clip if isinstance(clip, Outcome) else Outcome(clip.utterance.label))
