@@ -149,6 +149,9 @@ def test_a_doubt_or_correction_marks_only_its_own_part_and_silence_comes_last(lo
     assert [n for card in cards.all() for n in card.locator(".text").inner_text().split() if n[-1] == "x"] == [
         word.label for word in long.words
     ]
+    page.get_by_label("Find").fill("not heard")
+    assert cards.count() == 1
+    page.get_by_label("Find").fill("")
     page.get_by_label("Show").select_option("Corrected only")
     assert ["w2x" in text for text in page.locator(".text").all_inner_texts()] == [True]
 

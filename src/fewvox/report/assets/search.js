@@ -22,7 +22,7 @@ function matcher(typed) {
   const suffix = data.suffixes.find((suffix) => typed.trim().toLowerCase().endsWith(suffix));
   const file = suffix && ` ${fold(typed.trim().slice(0, -suffix.length))}`;
   return (row) => {
-    row.folded ??= [row.name, row.speaker, row.text].map(fold).join("\n");
+    row.folded ??= [row.name, row.speaker, row.text, ...row.doubts.map((doubt) => doubt[2])].map(fold).join("\n");
     if (row.folded.includes(query)) return true;
     const names = file ? [row.recording, row.audio.replace(/\.\w+$/, "")].map((name) => ` ${fold(name)}`) : [];
     return names.some((name) => name.endsWith(file) || file.endsWith(name));
