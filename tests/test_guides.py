@@ -1,14 +1,19 @@
 """Runs the `sh` and `python` blocks of the manual, each page in a folder with the files that its reader would have."""
 
+import gzip
 import re
 import shlex
 import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 from xml.sax.saxutils import escape
 
 import numpy as np
 import pytest
 from praatio import textgrid
+from wyoming.client import AsyncTcpClient
 
 import fewvox
 from fewvox import audio
@@ -103,6 +108,43 @@ def test_the_keyword_guide(follow):
     printed = follow("docs/keywords.md")
     assert [row.split("\t")[3] for row in Path("hits.tsv").read_text().splitlines()] == ["text", "sentence"]
     assert re.findall(r"good night|command: .*", printed) == ["good night", "command: lights off"]
+
+
+def write_voices():
+    for number, rate in (1, 15000), (2, 17000):
+        audio.write(f"voices/good night/{number}.wav", said("good night"), rate)
+
+
+def test_the_grammar_reference(follow):
+    write_voices()
+    shutil.copy(SAMPLES / "commands" / "lights-off.ogg", ".")
+    Path("names.txt").write_text("good night\n")
+    Path("model.arpa.gz").write_bytes(gzip.compress(b"\\data\\\nngram 1=1\n\\1-grams:\n-1 go\n\\end\\\n"))
+    assert "switch {'device': 'lights', 'on': False}" in follow("docs/grammars.md")
+    assert fewvox.info("names.fewvox")["words"] == 1
+
+
+def test_the_assistants_guide(follow, monkeypatch):
+    """The server runs in the background on a free port, to which the guide's client is sent."""
+
+    def serve(*_, **__):
+        arguments = [sys.executable, "-m", "fewvox", *sys.argv[1:], "--uri", "tcp://127.0.0.1:0"]
+        server = cleanup.enter_context(subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True))
+        cleanup.callback(server.terminate)
+        port = int(next(line for line in server.stderr if line.startswith("Listening")).rpartition(":")[2])
+        monkeypatch.setattr("wyoming.client.AsyncTcpClient", lambda host, _: AsyncTcpClient(host, port))
+
+    shutil.copytree(SAMPLES / "train", "sentences")
+    write_voices()
+    page = (ROOT / "docs/assistant.md").read_text(encoding="utf-8")
+    Path("home").mkdir()
+    files = re.findall(r"(?s)```(?:yaml|text)\n(.*?)```", page)
+    for name, text in zip(["home/names.yaml", "home/calls.yaml", "wake.txt"], files, strict=True):
+        Path(name).write_text(text)
+    audio.write("session.wav", np.concatenate([hiss(1), said("good night"), hiss(1), said("call home"), hiss(1)]), RATE)
+    monkeypatch.setattr("fewvox.server.serving.serve", serve)
+    with ExitStack() as cleanup:
+        assert re.search(r"'name': 'good night'.*\n.*'text': 'call home'", follow("docs/assistant.md"))
 
 
 def test_the_python_reference(follow):
