@@ -1,6 +1,6 @@
 """How well `fewvox align` does with default settings.
 
-python -m benchmarks.alignment boundaries | connected | swaps | long [HOURS]
+python -m benchmarks.alignment boundaries | connected | swaps [TURNS] | long [HOURS]
 """
 
 import json
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from praatio import textgrid
 import fewvox
 from fewvox import audio
 from fewvox.formats.corpus import read_corpus
+from fewvox.formats.records import Utterance
 from recipes import targets
 from recipes.sources import data_folder
 
@@ -124,29 +126,43 @@ def connected() -> None:
     print_boundaries({"festvox-ru, sentences": boundary_errors(russian(RUSSIAN_SENTENCES))})
 
 
-def swaps() -> None:
-    """A fifth of each target's clips get another clip's transcript."""
+def doubted(utterances: Sequence[Utterance], code: str) -> np.ndarray:
+    """Which of these are doubtful or fail, when they are aligned as one corpus."""
+    lexicon = data_folder() / "targets" / code / "lexicon.tsv"
+    sources = {"lexicon": lexicon} if code == "ar" else {"language": code}
+    with tempfile.TemporaryDirectory() as scratch:
+        for u in utterances:
+            Path(scratch, u.speaker).mkdir(exist_ok=True)
+            Path(scratch, u.speaker, u.audio.name).symlink_to(u.audio)
+            Path(scratch, u.speaker, f"{u.audio.stem}.txt").write_text(u.text, encoding="utf-8")
+        named = {Path(o.name).name for o in fewvox.align(scratch, **sources).outcomes if o.status != "done"}
+    return np.array([u.audio.stem in named for u in utterances])
+
+
+def spoiled(utterance: Utterance, kind: int, texts: Sequence[str], random: np.random.Generator) -> Utterance:
+    """Kind 0 gets another clip's transcript, and kind 1 keeps one half of its own, if that has four words or more."""
+    words = utterance.text.split()
+    if kind == 0:
+        return replace(utterance, text=random.choice([text for text in texts if text != utterance.text]))
+    if kind == 1 and len(words) >= 4:
+        half = len(words) // 2
+        return replace(utterance, text=" ".join(words[:half] if random.random() < 0.5 else words[-half:]))
+    return utterance
+
+
+def swaps(turns: str = "5") -> None:
+    """In each turn, a fifth of each target's clips get another clip's transcript, and a fifth lose half of theirs."""
     rows = {}
     for code, language in targets.NAMES.items():
-        folder = data_folder() / "targets" / code
-        utterances, caught, flagged = read_corpus(folder / "adapt").utterances[:200], [], []
-        sources = {"lexicon": folder / "lexicon.tsv"} if code == "ar" else {"language": code}
-        for turn in range(5):
-            random = np.random.default_rng(turn)
-            changed = [
-                replace(u, text=random.choice([o.text for o in utterances if o.text != u.text])) if n % 5 == turn else u
-                for n, u in enumerate(utterances)
-            ]
-            with tempfile.TemporaryDirectory() as scratch:
-                for u in changed:
-                    Path(scratch, u.speaker).mkdir(exist_ok=True)
-                    Path(scratch, u.speaker, u.audio.name).symlink_to(u.audio)
-                    Path(scratch, u.speaker, f"{u.audio.stem}.txt").write_text(u.text, encoding="utf-8")
-                named = {Path(o.name).name for o in fewvox.align(scratch, **sources).outcomes if o.status != "done"}
-            for n, u in enumerate(utterances):
-                (caught if n % 5 == turn else flagged).append(u.audio.stem in named)
-        rows[language] = [str(len(utterances)), f"{100 * np.mean(caught):.1f}", f"{100 * np.mean(flagged):.1f}"]
-    print(targets.table("Language", ["Clips", "Swapped, caught (%)", "Right, flagged (%)"], rows))
+        utterances = read_corpus(data_folder() / "targets" / code / "adapt").utterances[:200]
+        texts, named = [u.text for u in utterances], ([], [], [])
+        for turn in range(int(turns)):
+            random, kinds = np.random.default_rng(turn), (np.arange(len(utterances)) - turn) % 5
+            changed = [spoiled(u, kind, texts, random) for u, kind in zip(utterances, kinds, strict=True)]
+            for old, new, kind, doubt in zip(utterances, changed, kinds, doubted(changed, code), strict=True):
+                named[2 if new is old else kind].append(doubt)
+        rows[language] = [str(len(utterances)), *(f"{100 * np.mean(own):.1f}" if own else "" for own in named)]
+    print(targets.table("Language", ["Clips", "Swapped, caught (%)", "Halved, caught (%)", "Right, flagged (%)"], rows))
 
 
 def long(hours: str = "1") -> None:

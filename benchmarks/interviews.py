@@ -72,7 +72,9 @@ def extra(samples: np.ndarray) -> Recording:
 
 @cache
 def backgrounds() -> scenes.Backgrounds:
-    return scenes.Backgrounds([], held_out=True)
+    talk = read_corpus(data_folder() / "targets" / "fr" / "adapt").utterances[:20]
+    clips = (scenes.trimmed(audio.read(utterance.audio, RATE_HZ)) for utterance in talk)
+    return scenes.Backgrounds([clip / scenes.active_level(clip) for clip in clips], "tuning")
 
 
 def music(seconds: float, random: np.random.Generator) -> Recording:
@@ -179,6 +181,7 @@ SITUATIONS = {
     "quiet reply": quiet_replies,
     "fading end": fading,
     "noise": partial(staged, noise=10),
+    "distant talk": partial(staged, talk=15),
     "room": partial(staged, room=True),
 }
 

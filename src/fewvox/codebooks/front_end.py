@@ -94,6 +94,10 @@ class NearTalker(LogMel):
 
     has_background = True
 
+    def quiet(self, frames: Floats) -> Bools:
+        """None: the network finds pauses better alone, since levels cut off weak consonants."""
+        return np.zeros(len(frames), bool)
+
     def foregrounded(self, frames: Floats) -> tuple[Floats, Ints]:
         from fewvox.codebooks.foreground import changing, compressed
 

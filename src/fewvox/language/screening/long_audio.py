@@ -182,8 +182,16 @@ def _align_with_skips(acoustic: AcousticModel, segment: _Segment) -> list[Span]:
     numbers = [*(segment.first_word + index for index in reached), -1, -1]
     compiled = acoustic.network(arcs, {count: 0.0, 2 * count + 1: _RETURN}, words)
     # Any word may be the one at which the text comes back, so each needs its share of the search.
-    found = _search(acoustic, compiled, 30 - _LEAVE - _RETURN, max(3000, 30 * count), segment.clip)
+    search = partial(_search, acoustic, compiled, 30 - _LEAVE - _RETURN, max(3000, 30 * count))
+    found = search(segment.clip)
+    # A quiet reply or a sung word may have been taken for background.
+    if _words_among(found, count) < count and acoustic.model.codebook.front_end.has_background:
+        found = max(found, search(segment.clip.foregrounded()), key=partial(_words_among, count=count))
     return [span._replace(mark=span.mark._replace(word=numbers[span.mark.word])) for span in found]
+
+
+def _words_among(found: Sequence[Span], count: int) -> int:
+    return sum(span.mark.word < count for span in found)
 
 
 def _search(acoustic: AcousticModel, compiled: SearchGraph, beam: float, max_active: int, clip: Clip) -> list[Span]:
