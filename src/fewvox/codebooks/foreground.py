@@ -6,7 +6,7 @@ from scipy import ndimage
 from fewvox.arrays import Bools, Floats
 from fewvox.codebooks.normalisation import DECIBEL, energies
 
-# These were chosen on Slovenian, with `benchmarks.interviews`.
+# These were checked on Slovenian, with `benchmarks.interviews`.
 _SYLLABLE_FRAMES = 41
 _MOST_GAIN = 35 * DECIBEL
 _LEVEL_RANGE = 3 * DECIBEL

@@ -13,10 +13,11 @@ _UNDER_PEAK = 22 * DECIBEL
 # Shorter quiet stretches may be the closures of stops.
 _LEAST_FRAMES = 14
 # A frame is loud if it is this far above the noise, and no further than this under the vowels.
-_LOUD_ABOVE_NOISE = 6 * DECIBEL
-_LOUD_UNDER_VOWELS = 12 * DECIBEL
-# A sound is at least this many loud frames, with no lull of this many.
+_LOUD_ABOVE_NOISE = 10 * DECIBEL
+_LOUD_UNDER_VOWELS = 15 * DECIBEL
+# A sound lasts at least this many frames, has no lull as long, and is loud in a part of them.
 _SOUND_FRAMES = 50
+_LEAST_LOUD_FRAMES = 20
 
 
 def quiet_frames(frames: Floats) -> Bools:
@@ -43,5 +44,5 @@ def loud_stretches(energy: Floats, spoken: Bools) -> list[tuple[int, int]]:
     """The first frame and the end of each lasting sound outside the speech."""
     loud = np.flatnonzero(loud_frames(energy, spoken) & ~spoken)
     breaks = (np.diff(loud) > _SOUND_FRAMES) | (np.diff(np.cumsum(spoken)[loud]) > 0)
-    runs = np.split(loud, np.flatnonzero(breaks) + 1)
-    return [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run) >= _SOUND_FRAMES]
+    runs = (run for run in np.split(loud, np.flatnonzero(breaks) + 1) if len(run) >= _LEAST_LOUD_FRAMES)
+    return [(int(run[0]), int(run[-1]) + 1) for run in runs if run[-1] - run[0] >= _SOUND_FRAMES]

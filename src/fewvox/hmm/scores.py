@@ -30,7 +30,7 @@ class Scores:
     def __len__(self) -> int:
         return len(self.pause)
 
-    def __getitem__(self, frames: slice) -> Self:
+    def __getitem__(self, frames: slice | Ints) -> Self:
         return type(self)(self.prototypes[frames], self.values[frames], self.pause[frames], self.distant[frames])
 
     @classmethod

@@ -1,10 +1,10 @@
 """How far to believe an alignment: confidences for its phones, and whether its transcript is the right one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewvox.arrays import Floats
+from fewvox.arrays import Floats, Ints
 from fewvox.hmm.scores import SILENCE, SPECIAL, Scores
 from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.acoustic.viterbi import Segmentation
@@ -15,7 +15,7 @@ _MOST_LOSS_FRAMES = 45.0
 # On half of the VoxAngeles languages, 1% of audited words fit worse than this, and 99% do once shifted by 0.25 s.
 _LEAST_FIXED_FIT = -0.5
 GAP_COST = 12.0
-"""Nats for each stretch of speech that the transcript lacks."""
+"""Nats for each stretch of speech that the transcript lacks. It was checked on Slovenian, with words left untyped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,14 @@ class TranscriptFit:
         room = -np.mean(speech[speech > pause] if (speech > pause).any() else speech)
         unit = max(float(room), 1e-3)
         return cls(segmentation, gains / unit, unit)
+
+    def stretched(self, frames: Ints) -> "TranscriptFit":
+        """With each edge e moved to frames[e]. A gain grows with its segment, and a loss counts only once."""
+        old = self.segmentation
+        gaps = tuple(gap._replace(start=int(frames[gap.start]), stop=int(frames[gap.stop])) for gap in old.gaps)
+        factors = np.diff(frames[old.edges]) / np.diff(old.edges)
+        new = replace(old, edges=frames[old.edges], scores=old.scores * factors, gaps=gaps)
+        return TranscriptFit(new, np.maximum(self.gains, self.gains * factors), self.unit)
 
     @property
     def fit(self) -> float:

@@ -6,7 +6,7 @@ lacks, and the clip is scored again in case some of its speech was taken for bac
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -33,6 +33,7 @@ _LEAST_GAP_FRAMES = 20
 _LEAST_FIT_WITH_GAPS = 0.0
 # A clip is scored again if this many loud frames were taken for background.
 _IGNORED_FRAMES = 20
+# The new scores are used if they gain this many nats more.
 _FOREGROUND_COST = 5.0
 
 
@@ -107,10 +108,10 @@ def _judge(acoustic: AcousticModel, clips: Iterable[Clip]) -> list[_Verdict]:
 def _verdict(acoustic: AcousticModel, clip: Clip) -> _Verdict:
     """Kept phones are screened too: the transcript like any other, and then their own times."""
     scores, utterance, whole = guided_scores(acoustic, clip), clip.utterance, (clip.start, clip.end)
-    fit, foregrounded = best_fit(acoustic, clip, scores), False
+    fit, foregrounded = _best_fit(acoustic, clip, scores), False
     if fit and _may_have_ignored_speech(acoustic, clip, scores, fit):
         others = guided_scores(acoustic, clip.foregrounded())
-        if (other := best_fit(acoustic, clip, others)) and other.nats > fit.nats + _FOREGROUND_COST:
+        if (other := _foreground_fit(acoustic, clip, others)) and other.nats > fit.nats + _FOREGROUND_COST:
             scores, fit, foregrounded = others, other, True
     doubt, misfit = _doubt(clip, fit)
     gaps = [gap for gap in fit.segmentation.gaps if gap.stop - gap.start >= _LEAST_GAP_FRAMES] if fit else []
@@ -132,7 +133,7 @@ def _verdict(acoustic: AcousticModel, clip: Clip) -> _Verdict:
     return _Verdict(foregrounded, scored, doubt, misfit, spans, runs, FRAME_SECONDS * speech, seconds)
 
 
-def best_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> TranscriptFit | None:
+def _best_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> TranscriptFit | None:
     """The plain alignment, or one with gaps if the words then fit well. None if the words do not fit in the time."""
     if not (segmentation := viterbi_align(acoustic, clip, scores)):
         return None
@@ -142,6 +143,14 @@ def best_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> TranscriptF
         if fit.fit > _LEAST_FIT_WITH_GAPS:
             return fit
     return plain
+
+
+def _foreground_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> TranscriptFit | None:
+    """Held sounds are searched at their shortened length, or each would outvote the consonants around it."""
+    _, rows = acoustic.model.codebook.front_end.foregrounded(clip.features())
+    kept = np.flatnonzero(np.diff(rows, prepend=-1))
+    fit = _best_fit(acoustic, replace(clip, frames=len(kept)), scores[kept])
+    return fit and fit.stretched(np.append(kept, clip.frames))
 
 
 def _has_weak_stretch(fit: TranscriptFit) -> bool:
