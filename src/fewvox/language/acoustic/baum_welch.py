@@ -9,8 +9,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from fewvox import progress
-from fewvox.arrays import Floats
-from fewvox.hmm.scores import SILENCE
+from fewvox.arrays import Floats, Ints
+from fewvox.hmm.scores import SILENCE, Scores
 from fewvox.hmm.statistics import Evidence, Statistics, gather
 from fewvox.hmm.trellis import Occupancy, forward_backward
 from fewvox.language.acoustic.clips import Clip, batches
@@ -58,16 +58,31 @@ def inventory(clips: Sequence[Clip]) -> tuple[str, ...]:
 def occupy(acoustic: AcousticModel, clip: Clip) -> Evidence:
     """Forward-backward over a clip's transcript, keyed by unit. Corrected boundaries are kept as they are."""
     scores = guided_scores(acoustic, clip, _QUIET_BONUS)
-    if is_fixed(clip):
-        units, frames = fixed_units(acoustic, clip), np.arange(clip.frames)
+    searched = clip.searched_frames(acoustic.model.codebook)
+    if is_fixed(clip) or len(searched) < clip.frames:
+        units = fixed_units(acoustic, clip) if is_fixed(clip) else _held_units(acoustic, clip, scores, searched)
+        frames = np.arange(clip.frames)
         stays = np.append(units[1:] == units[:-1], False).astype(float)
         occupancy = Occupancy(frames, frames, np.ones(clip.frames), stays, np.zeros(clip.frames), 0.0)
     else:
-        compiled = acoustic.transcript(clip.words)
-        outputs = compiled.densities.log_outputs(scores)
-        occupancy = forward_backward(compiled.graph, outputs, beam=_BEAM, least=_LEAST_POSTERIOR)
-        units = compiled.graph.unit[occupancy.node]
+        occupancy, units = _posteriors(acoustic, clip, scores)
     return Evidence(occupancy, scores, units, acoustic.table.ravel()[units], clip.weight)
+
+
+def _posteriors(acoustic: AcousticModel, clip: Clip, scores: Scores) -> tuple[Occupancy, Ints]:
+    """The occupancy, and the unit of each of its entries."""
+    compiled = acoustic.transcript(clip.words)
+    outputs = compiled.densities.log_outputs(scores)
+    occupancy = forward_backward(compiled.graph, outputs, beam=_BEAM, least=_LEAST_POSTERIOR)
+    return occupancy, compiled.graph.unit[occupancy.node]
+
+
+def _held_units(acoustic: AcousticModel, clip: Clip, scores: Scores, searched: Ints) -> Ints:
+    """The likeliest unit of every frame, with held sounds aligned at their shortened length, as screening did."""
+    occupancy, units = _posteriors(acoustic, clip, scores[searched])
+    order, likeliest = np.argsort(occupancy.weight, kind="stable"), np.zeros(len(searched), np.int64)
+    likeliest[occupancy.frame[order]] = units[order]
+    return np.repeat(likeliest, np.diff(searched, append=clip.frames))
 
 
 def expect(

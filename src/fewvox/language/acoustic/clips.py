@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from fewvox import audio, progress
-from fewvox.arrays import Floats
+from fewvox.arrays import Floats, Ints
 from fewvox.codebooks.base import Codebook
 from fewvox.codebooks.front_end import FrontEnd, LogMel
 from fewvox.codebooks.normalisation import Normalisation
@@ -77,6 +77,18 @@ class Clip:
         """The clip, with quiet speech and held vowels scored as speech. See `FrontEnd.foregrounded`."""
         return replace(self, foreground=(self.first, self.frames))
 
+    def searched_frames(self, codebook: Codebook) -> Ints:
+        """The frames that have scores of their own. Each other one is in a held sound, and repeats the one before."""
+        if not self.foreground:
+            return np.arange(self.frames)
+        rows = np.concatenate([rows for _, rows in self._foreground_pieces(codebook)])
+        return np.flatnonzero(np.diff(rows[self.first - self.foreground[0] :][: self.frames], prepend=-1))
+
+    def _foreground_pieces(self, codebook: Codebook) -> Iterator[tuple[Floats, Ints]]:
+        first, frames = self.foreground or (0, 0)
+        pieces = replace(self, first=first, frames=frames).pieces(_READ_FRAMES)
+        return (codebook.front_end.foregrounded(piece.features()) for piece in pieces)
+
     def pieces(self, frames: int) -> list["Clip"]:
         """The clip in parts of this many frames, without words."""
         return [self.part(at, min(at + frames, self.frames), ()) for at in range(0, self.frames, frames)]
@@ -122,9 +134,7 @@ class Clip:
             if not self.foreground:
                 for block in codebook.scorer(self.normalisation).run(_read_frames(self.file, self.front_end.width)):
                     out.write(_as_rows(block, codebook).data)
-                return
-            for piece in replace(self, first=self.foreground[0], frames=self.foreground[1]).pieces(_READ_FRAMES):
-                frames, rows = codebook.front_end.foregrounded(piece.features())
+            for frames, rows in self._foreground_pieces(codebook):
                 scores = Scores.joined(list(codebook.scorer(self.normalisation).run([frames])))
                 out.write(_as_rows(scores, codebook)[rows].data)
 

@@ -147,8 +147,7 @@ def _best_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> Transcript
 
 def _foreground_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> TranscriptFit | None:
     """Held sounds are searched at their shortened length, or each would outvote the consonants around it."""
-    _, rows = acoustic.model.codebook.front_end.foregrounded(clip.features())
-    kept = np.flatnonzero(np.diff(rows, prepend=-1))
+    kept = clip.foregrounded().searched_frames(acoustic.model.codebook)
     fit = _best_fit(acoustic, replace(clip, frames=len(kept)), scores[kept])
     return fit and fit.stretched(np.append(kept, clip.frames))
 
