@@ -94,3 +94,13 @@ def test_real_speech_agrees_with_world(data, speaker):
     levels = np.array([np.interp(linear, np.linspace(0, np.pi, len(row)), row) for row in envelopes])
     cepstra = levels @ np.cos(np.outer(warped, np.arange(25))) / 512
     assert DECIBELS * np.linalg.norm(cepstra[both, 1:] - frames.cepstra[both, 1:25], axis=1).mean() < 1.8
+
+
+@pytest.mark.parametrize("mains_hz", [50, 60])
+def test_hum_before_the_speech_does_not_pull_its_pitch_down(mains_hz):
+    speech = np.pad(sentence(0, pitch_hz=200, scale=1.1), (32000, 0))
+    hum = 2e-4 * np.sin(2 * np.pi * mains_hz * np.arange(len(speech)) / 16000).astype(np.float32)
+    clean, heard = (analyze(samples, 16000).pitch_hz[420:] for samples in (speech, speech + hum))
+    both = (clean > 0) & (heard > 0)
+    assert both.sum() > 0.95 * (clean > 0).sum()
+    assert np.mean(abs(heard[both] / clean[both] - 1) < 0.02) > 0.98

@@ -29,6 +29,7 @@ _UNUSUAL_COST = 0.25  # an octave, beyond _USUAL_OCTAVES from the speaker's runn
 _USUAL_OCTAVES = 0.5
 _QUIET_DB, _QUIET_COST = 28.0, 0.025  # a decibel, for frames that far below the recent peak
 _PEAK_DECAY_DB = 3.0  # a second
+_BACKGROUND_DB = 25.0  # A pitch learned from sound this far below the peak was that of hum, and is forgotten.
 
 
 class PitchTracker:
@@ -45,7 +46,7 @@ class PitchTracker:
         self._costs = np.zeros(_STATES)
         self._pitches = np.zeros((lag_frames + 2, _STATES))
         self._parents = np.zeros((lag_frames + 2, _STATES), np.int64)
-        self._speaker = np.array([-300.0, 0.0, 0.0])
+        self._speaker = np.array([-300.0, 0.0, 0.0, 0.0])
 
     def push(self, samples: Floats) -> Floats:
         self._tape.append(self._filter.push(samples)[-self._samples % self._step :: self._step])
@@ -126,7 +127,8 @@ def _search(
 ) -> None:
     """Advance the search a frame at a time, and write the best path's pitch at the fixed lag to `track`.
 
-    past_pitches, parents: rings of (lag + 2, states).  speaker: peak level, mean octave, frames behind that mean.
+    past_pitches, parents: rings of (lag + 2, states).
+    speaker: peak level, mean octave, frames behind that mean, and their mean level.
     """
     ring = len(parents)
     new, octaves, old_octaves = np.zeros(_STATES), np.zeros(_STATES), np.zeros(_STATES)
@@ -134,6 +136,8 @@ def _search(
         now = (first + t) % ring
         speaker[0] = max(levels_db[t], speaker[0] - _PEAK_DECAY_DB / frame_rate)
         quiet = _QUIET_COST * max(0.0, speaker[0] - levels_db[t] - _QUIET_DB)
+        if speaker[0] > speaker[3] + _BACKGROUND_DB:
+            speaker[2] = 0
         trust = speaker[2] / (speaker[2] + 40)
         for s in range(1, _STATES):
             octaves[s] = math.log2(max(pitches[t, s], 1.0))
@@ -163,6 +167,7 @@ def _search(
         if strengths[t, best] > 0.85 and levels_db[t] > speaker[0] - 15:
             speaker[2] = min(speaker[2] + 1, 2.0 * frame_rate)
             speaker[1] += (octaves[best] - speaker[1]) / speaker[2]
+            speaker[3] += (levels_db[t] - speaker[3]) / speaker[2]
         for back in range(ring - 2):
             best = parents[now - back, best]
         track[t] = past_pitches[now - (ring - 2), best]
