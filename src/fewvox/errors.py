@@ -20,6 +20,10 @@ class SilenceError(InputError):
     """A recording holds only digital silence."""
 
 
+class UntranscribedError(InputError):
+    """A recording has no text."""
+
+
 class LimitError(InputError):
     """An input is past one of the stated limits."""
 

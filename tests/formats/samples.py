@@ -85,7 +85,7 @@ def evenly(utterance, margin=0.1, seconds=1.0):
 
 def align(corpus, out, format="textgrid", margin=0.1, overwrite=False):
     """What `fewvox.align` does, with `evenly` for a model. Gives the last file."""
-    found = read_corpus(corpus)
+    found = read_corpus(corpus, drafts=True)
     given, prepared = by_recording(found.utterances), prepare_output(found, out, format, overwrite=overwrite)
     assert not prepared.problems
     for name, utterances in by_recording(prepared.utterances).items():

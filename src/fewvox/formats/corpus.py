@@ -5,12 +5,15 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from fewvox import audio
 from fewvox.errors import InputError
 from fewvox.files import PathLike, check_encoding, walk
+from fewvox.formats.annotations.marks import is_draft_file
 from fewvox.formats.corpora import common_voice, folders, kaldi
+from fewvox.formats.corpora.drafted import read_with_drafts
 from fewvox.formats.records import Corpus, SkippedTier, Utterance
 from fewvox.outcomes import Outcome
 
@@ -23,11 +26,13 @@ def read_corpus(
     tier: str | Sequence[str] | None = None,
     encoding: str = "utf-8",
     ignore: Iterable[PathLike | None] = (),
+    drafts: bool = False,
 ) -> Corpus:
     """The transcribed utterances of a folder, a Common Voice table, a Kaldi folder or one recording.
 
     tier: the names of the transcript tiers in TextGrid and ELAN files; `*` is a wildcard.
     ignore: files such as a lexicon, which may lie in the corpus without being transcripts.
+    drafts: also take the drafts of `transcribe` that nobody has corrected or accepted.
     """
     path = Path(path)
     check_encoding(encoding)
@@ -35,19 +40,32 @@ def read_corpus(
     if not path.exists():
         raise InputError(f"There is no corpus at {path}. Check the path.")
     corpus = _read_listed(path, encoding, need_text=True)
-    if corpus is None and path.is_dir():
+    if path.is_dir():
         ignored = [Path(other).resolve() for other in ignore if other]
         names = {other.name for other in ignored}
         files = [file for file in walk(path) if file.name not in names or file.resolve() not in ignored]
-        corpus = folders.read_folder(path, files, tiers, encoding)
+        corpus = read_with_drafts(path, files, tiers, encoding, corpus)
     elif corpus is None:
-        corpus = folders.read_folder(path.parent, _companions(path), tiers, encoding)
+        files = [path] if path.suffix.lower() == ".json" and is_draft_file(path) else _companions(path)
+        corpus = read_with_drafts(path.parent, files, tiers, encoding)
+    corpus = corpus if drafts else _without_drafts(corpus, path)
     if not corpus.utterances and not corpus.problems:
         raise InputError(f"{path} holds no recordings. Give a folder of audio files, each with its transcript.")
     _name_skipped(corpus.skipped_tiers)
     if corpus.skipped_tiers and not tiers:
         logging.getLogger("fewvox").warning("note: To choose the transcript tiers yourself, name each with `tier=`.")
     return corpus
+
+
+def _without_drafts(corpus: Corpus, path: Path) -> Corpus:
+    trusted = tuple(utterance for utterance in corpus.utterances if not utterance.draft)
+    if count := len(corpus.utterances) - len(trusted):
+        remedy = "Correct a draft, or type ok in its mark if it is right."
+        if not trusted:
+            raise InputError(f"{path} holds only drafts that nobody has corrected ({count}). {remedy}")
+        left_out = f"{count} drafts that nobody has corrected were" if count > 1 else "1 uncorrected draft was"
+        logging.getLogger("fewvox").warning("note: %s left out. %s", left_out, remedy)
+    return replace(corpus, utterances=trusted)
 
 
 def _name_skipped(tiers: Iterable[SkippedTier]) -> None:
@@ -115,7 +133,7 @@ def _find_unlisted(path: Path, tiers: Sequence[str], encoding: str) -> Corpus:
         raise InputError(f"There is no file or folder at {path}. Check the path.")
     if not path.is_dir():
         if path.suffix.lower() in folders.ANNOTATED:
-            return read_corpus(path, tier=tiers, encoding=encoding)
+            return read_corpus(path, tier=tiers, encoding=encoding, drafts=True)
         return Corpus((Utterance(path.stem, path, "", str(path.parent)),), (), (path,))
     files = walk(path)
     groups = {group[0]: group for group in folders.group_by_stem(files)}
@@ -126,7 +144,7 @@ def _find_unlisted(path: Path, tiers: Sequence[str], encoding: str) -> Corpus:
         found = [Utterance(name, sound, "", str(sound.parent))]
         if any(other.suffix.lower() in folders.ANNOTATED for other in groups.get(sound, ())):
             with suppress(InputError):  # Recognition needs no annotation, so it takes the recording whole.
-                found = list(folders.read_recording(groups[sound], path, tiers, encoding, sound).utterances)
+                found = list(folders.read_recording(groups[sound], path, tiers, encoding, sound).utterances) or found
         utterances += found
     inputs = (file for group in groups.values() for file in group if file.suffix.lower() not in folders.DOCUMENTS)
     return Corpus(tuple(utterances), (), tuple(inputs))

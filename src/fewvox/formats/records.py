@@ -70,6 +70,8 @@ class Utterance:
     """What the user must be told about the kept words."""
     lines: tuple[Line, ...] = ()
     """`text` as it was typed, if it is from plain text, subtitles or a Word document."""
+    draft: bool = False
+    """Whether `text` is a model's, which nobody has corrected or accepted."""
 
     @property
     def kept(self) -> bool:

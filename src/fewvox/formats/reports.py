@@ -14,7 +14,7 @@ _OUTLINE = re.compile(
     r'<script type="application/json" id="data">[^<]*</script>\n.*</script>\n</body>\n</html>\n',
     re.DOTALL,
 )
-_HEADING = re.compile(r"<h1>(?:Alignment|Voice training) report</h1>\n?")
+_HEADING = re.compile(r"<h1>(?:Alignment|Transcription|Voice training) report</h1>\n?")
 # Its style is its own, since the page may be from any release.
 _BANNER = '<p role="alert" style="padding: 0.6rem 0.9rem; border-radius: 6px; color: #fff; background: #b3261e">'
 

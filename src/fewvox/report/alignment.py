@@ -1,4 +1,4 @@
-"""The aligner's report: what became of every input, and the utterances to see and hear."""
+"""The report of `align` or `transcribe`: what became of every input, and the utterances to see and hear."""
 
 import hashlib
 import re
@@ -45,6 +45,37 @@ def write_alignment_report(
     model: the name to show for the model.
     overwrite: replace a `report.html` that fewvox did not write, or that was edited since.
     """
+    story = _story(alignments, outcomes) | {"model": model, "unknown": list((unknown_words or {}).items())}
+    return _write_report("Alignment report", alignments, folder, story, files, overwrite, jobs)
+
+
+def write_draft_report(
+    drafts: Sequence[Alignment],
+    folder: PathLike,
+    *,
+    outcomes: Sequence[Outcome] | None = None,
+    files: Sequence[Path] = (),
+    model: str = "",
+    overwrite: bool = False,
+    jobs: Jobs = None,
+) -> Path:
+    """Write `report.html` in `folder` for the result of `transcribe`, with the least certain utterances first.
+
+    The arguments are those of `write_alignment_report`.
+    """
+    story = _story(drafts, outcomes) | {"model": model, "unknown": [], "drafts": True}
+    return _write_report("Transcription report", drafts, folder, story, files, overwrite, jobs)
+
+
+def _write_report(
+    title: str,
+    alignments: Sequence[Alignment],
+    folder: PathLike,
+    story: dict[str, object],
+    files: Sequence[Path],
+    overwrite: bool,
+    jobs: Jobs,
+) -> Path:
     check_report(folder, overwrite=overwrite)
     folder, page = Path(folder), alignment_report_path(folder)
     parts = [(part, bool(alignment.doubt)) for alignment in alignments for part in parts_of(alignment)]
@@ -59,13 +90,11 @@ def write_alignment_report(
         _row(part) | {"rank": ranks[index], "file": file_of.get(part.utterance.name, ""), "clip": f"{_CLIPS}/{clip}"}
         for index, ((part, _), clip) in enumerate(zip(parts, clips, strict=True))
     ]
-    data = _story(alignments, outcomes) | {
+    data = story | {
         "rows": rows,
-        "model": model,
-        "unknown": list((unknown_words or {}).items()),
         "suffixes": [suffix.lower() for suffix in (*audio.SUFFIXES, *PLAIN, *DOCUMENTS, *SUFFIXES.values())],
     }
-    write_page(page, "Alignment report", _SCRIPTS, data, overwrite=overwrite)
+    write_page(page, title, _SCRIPTS, data, overwrite=overwrite)
     for stale in {path.name for path in (folder / _CLIPS).glob("clip-" + "[0-9a-f]" * 20 + ".js")} - set(clips):
         (folder / _CLIPS / stale).unlink()
     return page

@@ -8,16 +8,18 @@ from typing import Any
 
 from fewvox.errors import InputError
 from fewvox.files import read_text
+from fewvox.formats.annotations.marks import draft_tiers, mark
 from fewvox.formats.records import MAX_SECONDS, Alignment, Annotation, Interval, Tier, tier_names
 
 
-def render_json(alignments: Sequence[Alignment], seconds: float) -> str:
-    def entries(intervals: Sequence[Interval]) -> list[dict[str, Any]]:
-        return [
-            {"start": i.start, "end": i.end, "label": i.label, "confidence": round(float(i.confidence), 4)}
-            for i in intervals
-        ]
+def json_entries(intervals: Sequence[Interval]) -> list[dict[str, Any]]:
+    return [
+        {"start": i.start, "end": i.end, "label": i.label, "confidence": round(float(i.confidence), 4)}
+        for i in intervals
+    ]
 
+
+def render_json(alignments: Sequence[Alignment], seconds: float) -> str:
     utterances = [
         {
             "speaker": alignment.utterance.speaker,
@@ -29,9 +31,10 @@ def render_json(alignments: Sequence[Alignment], seconds: float) -> str:
             "doubt": alignment.doubt,
             "doubts": [{"start": i.start, "end": i.end, "label": i.label} for i in alignment.doubts],
             "corrected": alignment.utterance.corrected,
-            "words": entries(alignment.words),
-            "phones": entries(alignment.phones),
+            "words": json_entries(alignment.words),
+            "phones": json_entries(alignment.phones),
         }
+        | ({"draft": mark(alignment.utterance.text)} if alignment.utterance.draft else {})
         for alignment in alignments
     ]
     document = {"name": alignments[0].utterance.name, "seconds": seconds, "utterances": utterances}
@@ -51,6 +54,10 @@ def read_json(path: Path) -> Annotation:
             name = str(entry.get("tier", "" if whole else entry["speaker"].rpartition("/")[2]))
             if name:
                 tiers[name].append(line)
+            if "draft" in entry:
+                tiers[draft_tiers(name)[0]].append(_interval(entry, "draft"))
+            if name and "phones" not in entry:  # The words of a draft are no alignment.
+                continue
             for tier, key in zip(tier_names(name), ("words", "phones"), strict=True):
                 tiers[tier] += (_interval(item, "label") for item in entry[key])
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:

@@ -17,6 +17,7 @@ from fewvox.formats.annotations.eaf import Eaf
 from fewvox.formats.annotations.eaf_editing import set_tiers
 from fewvox.formats.annotations.eaf_links import relative_link, relink
 from fewvox.formats.annotations.exports import milliseconds
+from fewvox.formats.annotations.marks import draft_tiers, mark
 from fewvox.formats.annotations.merging import Merged, Source, merge
 from fewvox.formats.annotations.provenance import Entry, Origin, Record, Version, audio_digest
 from fewvox.formats.annotations.stretches import Stretch, unmatched
@@ -87,7 +88,7 @@ class Files:
         utterances = []
         for key, own in lines.items():
             edited = key and self._merged.tiers[key].intervals != self._corpus.tiers[key].intervals
-            utterances += lines_of(self._merged.tiers[key], own[0]) if edited else own
+            utterances += lines_of(self._merged.tiers[key], own[0], self._merged.tiers.values()) if edited else own
         return attach(sorted(utterances, key=lambda utterance: utterance.start), self._versions)
 
     def render(self, alignments: Sequence[Alignment], seconds: float) -> Rendered:
@@ -149,6 +150,8 @@ class Files:
                 if key not in tiers:
                     end = utterance.end or audio.probe(utterance.audio).seconds
                     segments[key].append(Interval(utterance.start, end, utterance.text))
+                    if utterance.draft:
+                        segments[draft_tiers(key)[0]].append(Interval(utterance.start, end, mark(utterance.text)))
         tiers |= {key: Tier(key, tuple(lines)) for key, lines in segments.items()}
         is_elan = self.source is not None and self.source.path.suffix.lower() == ".eaf"
         if self.path.suffix == ".eaf" and not is_elan:  # Praat's gaps are empty intervals, and no annotations.

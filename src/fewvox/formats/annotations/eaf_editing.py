@@ -56,7 +56,7 @@ def set_tiers(document: Eaf, tiers: Sequence[Tier], audio: Path, source: Eaf | N
             elements[name] = SubElement(root, "TIER", donated[name].attrib)
             _copy_definitions(source.root, root)
         else:
-            elements[name] = _new_tier(root, name, wanted[name].speaker)
+            elements[name] = define_tier(document, wanted[name])
     parents = {name: element.get("PARENT_REF", "") for name, element in elements.items()}
     for name in sorted(wanted, key=lambda name: depth(name, parents)):
         editor.fill(elements[name], wanted[name])
@@ -64,11 +64,22 @@ def set_tiers(document: Eaf, tiers: Sequence[Tier], audio: Path, source: Eaf | N
     root[:] = sorted(root, key=lambda child: _ORDER.index(child.tag) if child.tag in _ORDER else len(_ORDER))
 
 
-def _new_tier(root: Element, name: str, speaker: str) -> Element:
-    if root.find(f"LINGUISTIC_TYPE[@LINGUISTIC_TYPE_ID='{_TYPE}']") is None:
-        SubElement(root, "LINGUISTIC_TYPE", GRAPHIC_REFERENCES="false", LINGUISTIC_TYPE_ID=_TYPE, TIME_ALIGNABLE="true")
-    participant = {"PARTICIPANT": speaker} if speaker else {}
-    return SubElement(root, "TIER", {"LINGUISTIC_TYPE_REF": _TYPE, "TIER_ID": name} | participant)
+def define_tier(document: Eaf, tier: Tier, kind: str = _TYPE, constraint: str = "") -> Element:
+    """The element of this tier. If there is none, it is added, empty, with a type of this name and constraint."""
+    root, name = document.root, _NOT_XML.sub("", tier.name)
+    for element in root.iterfind("TIER"):
+        if element.get("TIER_ID") == name:
+            return element
+    if root.find(f"LINGUISTIC_TYPE[@LINGUISTIC_TYPE_ID='{kind}']") is None:
+        timed = "false" if constraint.startswith("Symbolic") else "true"
+        own = {"GRAPHIC_REFERENCES": "false", "LINGUISTIC_TYPE_ID": kind, "TIME_ALIGNABLE": timed}
+        SubElement(root, "LINGUISTIC_TYPE", own | ({"CONSTRAINTS": constraint} if constraint else {}))
+    if constraint and root.find(f"CONSTRAINT[@STEREOTYPE='{constraint}']") is None:
+        # The description is optional, but some readers need it.
+        SubElement(root, "CONSTRAINT", DESCRIPTION=constraint.replace("_", " "), STEREOTYPE=constraint)
+    optional = {"PARTICIPANT": tier.speaker, "PARENT_REF": _NOT_XML.sub("", tier.parent) if constraint else ""}
+    given = {key: value for key, value in optional.items() if value}
+    return SubElement(root, "TIER", {"LINGUISTIC_TYPE_REF": kind, "TIER_ID": name} | given)
 
 
 def _copy_definitions(source: Element, root: Element) -> None:

@@ -39,7 +39,13 @@ def relative_link(path: Path, folder: Path) -> str:
     return relative if relative.startswith("../") else f"./{relative}"
 
 
-def _relink(media: Element, key: str, audio: Path, old_folder: Path, new_folder: Path) -> None:
+def linked_files(header: Element, folder: Path) -> list[Path]:
+    """The media of a file in `folder` that are on this machine."""
+    return [path for media in header.iter("MEDIA_DESCRIPTOR") if (path := _follow(media, "MEDIA_URL", folder)[0])]
+
+
+def _follow(media: Element, key: str, folder: Path) -> tuple[Path | None, str]:
+    """The file that a link leads to, and its relative form. An absolute link that needs decoding is repaired."""
     url, relative = (media.get(name, "").replace("\\", "/") for name in (key, f"RELATIVE_{key}"))
     absolute = "" if _REMOTE.match(url) else re.sub(r"^file:/*(?=/)|^file:", "", url)
     absolute = re.sub(r"^/(?=[A-Za-z]:)", "", absolute)
@@ -47,8 +53,12 @@ def _relink(media: Element, key: str, audio: Path, old_folder: Path, new_folder:
     if absolute and not _is_file(absolute) and _is_file(unquote(absolute)):
         media.set(key, unquote(url))
     places = [place for place in (absolute, name, relative, f"../Media/{name}", f"../media/{name}") if place]
-    paths = (os.path.normpath(old_folder / place) for place in (*places, *map(unquote, places)))
-    found = next((Path(path) for path in paths if _is_file(path)), None)
+    paths = (os.path.normpath(folder / place) for place in (*places, *map(unquote, places)))
+    return next((Path(path) for path in paths if _is_file(path)), None), relative
+
+
+def _relink(media: Element, key: str, audio: Path, old_folder: Path, new_folder: Path) -> None:
+    found, relative = _follow(media, key, old_folder)
     if found is None and audio.name in file_names(media):
         found = audio
     if found is None:

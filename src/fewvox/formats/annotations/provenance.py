@@ -10,6 +10,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 from fewvox import audio, outputs
 from fewvox.errors import InputError
+from fewvox.formats.annotations.marks import is_draft_file
 from fewvox.formats.annotations.stretches import Stretch, overlaps, spans_of, union, within
 from fewvox.formats.annotations.tiers import pairs, read_annotation
 from fewvox.formats.records import Annotation, Interval, Span, Tier, tier_names
@@ -99,7 +100,7 @@ class Version:
     @classmethod
     def read(cls, path: Path, sound: Path, encoding: str = "utf-8") -> Self:
         record = Record.read(path)
-        return cls(path, read_annotation(path, sound, "utf-8" if record else encoding), record)
+        return cls(path, read_annotation(path, sound, "utf-8" if record or is_draft_file(path) else encoding), record)
 
     @property
     def generation(self) -> int:

@@ -9,6 +9,7 @@ from fewvox.errors import InputError
 from fewvox.formats.annotations.alignment_json import read_json
 from fewvox.formats.annotations.doubts import is_doubt_tier
 from fewvox.formats.annotations.eaf import Eaf
+from fewvox.formats.annotations.marks import is_draft_tier
 from fewvox.formats.annotations.stretches import Stretch
 from fewvox.formats.annotations.textgrid import read_textgrid
 from fewvox.formats.records import Annotation, Interval, Tier, tier_names
@@ -58,9 +59,9 @@ def pairs(annotation: Annotation) -> dict[str, Stretch]:
 
 
 def other_tiers(annotation: Annotation) -> list[Tier]:
-    """The tiers that belong to no pair of word and phone tiers, and hold no doubts."""
+    """The tiers that belong to no pair of word and phone tiers, and hold no doubts and no marks of drafts."""
     paired = {id(tier) for pair in pair_tiers(annotation).values() for tier in pair}
-    return [tier for tier in annotation.tiers if id(tier) not in paired and not is_doubt_tier(tier.name)]
+    return [t for t in annotation.tiers if not (id(t) in paired or is_doubt_tier(t.name) or is_draft_tier(t.name))]
 
 
 def by_unique_name(tiers: Sequence[Tier]) -> dict[str, Tier]:

@@ -2,12 +2,13 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import permutations
 
-from fewvox.errors import InputError, LimitError
+from fewvox.errors import InputError, LimitError, UntranscribedError
+from fewvox.formats.annotations.marks import drafted_tiers, untouched
 from fewvox.formats.annotations.stretches import Stretch
 from fewvox.formats.annotations.tiers import SILENCES, by_unique_name, other_tiers, pairs
 from fewvox.formats.records import Annotation, Corpus, Interval, SkippedTier, Tier, Utterance, tier_names
@@ -62,21 +63,39 @@ def utterances_in(annotation: Annotation, recording: Utterance, wanted: Sequence
         if name not in aligned:
             names.update(tier_names(name))
         speaker = speaker_name(recording, tier.speaker or tier.name)
-        utterances += lines_of(tier, replace(recording, speaker=speaker, tier=name, transcript_tier=keys[id(tier)]))
+        like = replace(recording, speaker=speaker, tier=name, transcript_tier=keys[id(tier)])
+        utterances += lines_of(tier, like, annotation.tiers)
     if not wanted:
         used = {utterance.tier for utterance in utterances}
         for name in loose:
             if name not in used and (name or not utterances):
                 utterances += _from_words(name, aligned[name], recording)
     skipped = tuple(SkippedTier(tier.name, reasons[id(tier)], recording.name) for tier in others if id(tier) in reasons)
+    if not utterances and drafted_tiers(annotation.tiers):  # No speech was found in the recording.
+        return Corpus(())
     if not utterances:
-        raise InputError(f"{recording.annotation} has no transcribed speech. {_choices(annotation.tiers)}")
+        raise UntranscribedError(f"{recording.annotation} has no transcribed speech. {_choices(annotation.tiers)}")
     return Corpus(tuple(sorted(utterances, key=lambda utterance: utterance.start)), skipped_tiers=skipped)
 
 
-def lines_of(tier: Tier, like: Utterance) -> list[Utterance]:
-    """An utterance for each line of a transcript tier."""
-    return [replace(like, text=line.label, start=max(0, line.start), end=line.end) for line in spoken(tier)]
+def lines_of(tier: Tier, like: Utterance, tiers: Iterable[Tier]) -> list[Utterance]:
+    """An utterance for each line of a transcript tier. tiers: all of the file's, whose marks say which are drafts."""
+    lines = spoken(tier)
+    drafts = {line for marks in drafted_tiers(tiers).values() for line in untouched(lines, marks.intervals)}
+    return [replace(like, text=i.label, start=max(0, i.start), end=i.end, draft=i in drafts) for i in lines]
+
+
+def speech_tiers(annotation: Annotation, recording: Utterance, wanted: Sequence[str] = ()) -> list[Tier]:
+    """The tiers that are for transcripts, whether or not they have text yet."""
+    if wanted:
+        return _wanted(annotation, wanted, recording)
+    ids = {tier.name for tier in id_tiers(annotation.tiers)}
+    tiers = (tier for tier in other_tiers(annotation) if not (tier.points or _WORD_NAME.search(tier.name)))
+    return [tier for tier in tiers if not _not_speech(tier, spoken(tier), ids)]
+
+
+def id_tiers(tiers: Iterable[Tier]) -> list[Tier]:
+    return [tier for tier in tiers if not tier.parent and _holds_ids(tier, spoken(tier))]
 
 
 def spoken(tier: Tier) -> list[Interval]:
@@ -97,7 +116,7 @@ def _reasons_to_skip(tiers: list[Tier], aligned: Collection[str], recording: Utt
     lines = {id(tier): spoken(tier) for tier in tiers}
     if sum(map(bool, lines.values())) > MAX_SPEAKERS:
         raise LimitError(f"{recording.annotation} has over {MAX_SPEAKERS} tiers. Pick the transcript with `tier=`.")
-    ids = {tier.name for tier in tiers if not tier.parent and _holds_ids(tier, lines[id(tier)])}
+    ids = {tier.name for tier in id_tiers(tiers)}
     reasons, known, new = {}, [], []
     for tier in tiers:
         # A point lasts a millisecond in ELAN.
@@ -110,14 +129,14 @@ def _reasons_to_skip(tiers: list[Tier], aligned: Collection[str], recording: Utt
         else:
             new.append(tier)
     for tier in new:
-        if other := next((other for other in known if _follows(lines[id(tier)], lines[id(other)])), None):
+        if other := next((other for other in known if follows(lines[id(tier)], lines[id(other)])), None):
             reasons[id(tier)] = f"it repeats or divides the intervals of '{other.name}'"
     new = [tier for tier in new if id(tier) not in reasons]
     if sentences := [tier for tier in new if not _WORD_NAME.search(tier.name)]:
         reasons |= {id(tier): "its name says that it holds single words" for tier in new if tier not in sentences}
         new = sentences
     for first, second in permutations(new, 2):
-        if _follows(lines[id(second)], lines[id(first)]):
+        if follows(lines[id(second)], lines[id(first)]):
             raise InputError(
                 f"In {recording.annotation}, the tiers '{first.name}' and '{second.name}' share their times, so they "
                 f"are not two speakers. {_choices(new)}"
@@ -143,7 +162,7 @@ def _not_speech(tier: Tier, lines: Sequence[Interval], ids: Collection[str]) -> 
     return ""
 
 
-def _follows(lines: Sequence[Interval], others: Sequence[Interval]) -> bool:
+def follows(lines: Sequence[Interval], others: Sequence[Interval]) -> bool:
     """Whether `lines` repeat or divide some of `others`, as a translation or a tier of words does."""
     covered: dict[Interval, tuple[float, float]] = {}
     for line in lines:

@@ -3,14 +3,14 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from fewvox import audio, outputs
-from fewvox.errors import InputError
+from fewvox.errors import InputError, UntranscribedError
 from fewvox.formats.annotations.corrections import attach
 from fewvox.formats.annotations.eaf import Eaf
 from fewvox.formats.annotations.provenance import Record, Version, recorded_audio
@@ -33,17 +33,24 @@ _PAPERWORK = re.compile(r"(?i)(readme|licen[cs]e|copying).*\.(txt|docx)")
 _LANGUAGE_TAG = re.compile(r"\.[a-z]{2,3}(-[A-Za-z0-9]{2,4})?$")
 
 
-def read_folder(root: Path, files: Sequence[Path], tiers: Sequence[str] = (), encoding: str = "utf-8") -> Corpus:
-    """Pair the `files` under `root`, and read each pair."""
+def read_folder(
+    root: Path,
+    files: Sequence[Path],
+    tiers: Sequence[str] = (),
+    encoding: str = "utf-8",
+    drafted: Collection[Path] = (),
+) -> Corpus:
+    """Pair the `files` under `root`, and read each pair. drafted: recordings that need no transcript beside them."""
     groups = group_by_stem(files)
-    names = {_name(group[0], root) for group in groups if _pick(group, audio.SUFFIXES)}
+    names = {name_of(group[0], root) for group in groups if _pick(group, audio.SUFFIXES)}
     # Stray documents are paperwork, unless this corpus has such transcripts or lacks some.
-    expects_documents = any(_pick(group, audio.SUFFIXES) and not _pick(group, PLAIN + READ_BACK) for group in groups)
+    bare = (group[0] for group in groups if _pick(group, audio.SUFFIXES) and not _pick(group, PLAIN + READ_BACK))
+    expects_documents = any(sound.resolve() not in drafted for sound in bare)
     closed = (path for path in files if path.suffix.lower() not in _RANKS and path.is_dir())
     problems = [Outcome(str(path), "failed", "The folder cannot be opened. Change its permissions.") for path in closed]
     utterances, skipped, inputs = list[Utterance](), list[SkippedTier](), list[Path]()
     for group in groups:
-        name = _name(group[0], root)
+        name = name_of(group[0], root)
         sounds = [path for path in group if path.suffix.lower() in audio.SUFFIXES]
         if not sounds:
             if group[0].suffix.lower() in DOCUMENTS and (not expects_documents or _is_export(group[0])):
@@ -69,7 +76,8 @@ def read_folder(root: Path, files: Sequence[Path], tiers: Sequence[str] = (), en
         try:
             found = read_recording(group, root, tiers, encoding, sounds[0])
         except InputError as error:
-            problems.append(Outcome(name, "failed", str(error)))
+            if not (isinstance(error, UntranscribedError) and sounds[0].resolve() in drafted):
+                problems.append(Outcome(name, "failed", str(error)))
         else:
             utterances += found.utterances
             skipped += found.skipped_tiers
@@ -82,9 +90,9 @@ def read_recording(group: Sequence[Path], root: Path, tiers: Sequence[str], enco
     typed = None if tiers and annotations else _pick(group, PLAIN + DOCUMENTS)
     if not typed and not annotations:
         kinds = ".txt, .lab, .docx, .srt, .vtt, .TextGrid or .eaf"
-        raise InputError(f"{sound} has no transcript. Put {sound.stem}{kinds} beside it.")
+        raise UntranscribedError(f"{sound} has no transcript. Put {sound.stem}{kinds} beside it.")
     lines = read_lines(typed, encoding) if typed else []
-    recording = Utterance(_name(group[0], root), sound, "", speaker_of(group[0], root))
+    recording = Utterance(name_of(group[0], root), sound, "", speaker_of(group[0], root))
     if not annotations:
         if not lines:
             raise InputError(f"{typed} is empty. Type what the recording says.")
@@ -115,7 +123,7 @@ def group_by_stem(files: Iterable[Path]) -> list[list[Path]]:
     groups = defaultdict(list)
     for path in files:
         if path.suffix.lower() in _RANKS and not path.name.startswith("~$"):  # That is Word's lock on an open file.
-            groups[_key(path)].append(path)
+            groups[stem_key(path)].append(path)
     _join_tagged_subtitles(groups)
     for key, group in list(groups.items()):
         for path in [path for path in group if path.suffix.lower() == ".json"]:
@@ -127,7 +135,7 @@ def group_by_stem(files: Iterable[Path]) -> list[list[Path]]:
     for key, group in list(groups.items()):
         if len(group) == 1 and group[0].suffix.lower() == ".eaf":
             with suppress(InputError):
-                media = (_key(group[0].parent / name) for name in Eaf.read(group[0]).media_names())
+                media = (stem_key(group[0].parent / name) for name in Eaf.read(group[0]).media_names())
                 for other in (groups[other] for other in media if other in groups):
                     if not _pick(other, PLAIN + ANNOTATED):
                         other += groups.pop(key)
@@ -170,11 +178,11 @@ def speaker_of(path: Path, root: Path) -> str:
     return path.parent.relative_to(root).as_posix() if path.parent != root else root.resolve().name
 
 
-def _key(path: Path) -> tuple[Path, str]:
+def stem_key(path: Path) -> tuple[Path, str]:
     return path.parent, unicodedata.normalize("NFC", path.stem)
 
 
-def _name(path: Path, root: Path) -> str:
+def name_of(path: Path, root: Path) -> str:
     return "/".join((*path.parts[len(root.parts) : -1], path.stem))
 
 

@@ -69,7 +69,7 @@ def align(
     """
     loaded, channels = as_model(model, encoder), as_channels(channel)
     pronouncer = choose(loaded, encoding, sources)
-    found = read_corpus(corpus, tier=tier, encoding=encoding, ignore=files_of(sources))
+    found = read_corpus(corpus, tier=tier, encoding=encoding, ignore=files_of(sources), drafts=True)
     found = divide_turns(found, loaded, pronouncer, adapt=adapt, encoding=encoding, jobs=jobs, channels=channels)
     check_tiers(channels, found.utterances)
     given = by_recording(found.utterances)

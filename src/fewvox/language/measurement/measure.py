@@ -86,7 +86,7 @@ def measure(
         raise InputError(f"`ceiling=` must be between {_LOWEST_CEILING_HZ} and {_HIGHEST_CEILING_HZ} Hz.")
     loaded, channels = as_model(model, encoder), as_channels(channel)
     pronouncer = choose(loaded, encoding, sources, required=False)
-    read = read_corpus(corpus, tier=tier, encoding=encoding, ignore=files_of(sources))
+    read = read_corpus(corpus, tier=tier, encoding=encoding, ignore=files_of(sources), drafts=True)
     found, doubts = with_phones(read, aligned, encoding)
     if output is not None:
         model_files = [] if isinstance(model, SpeechModel) else [model]

@@ -81,7 +81,7 @@ def check(
     overwrite: replace that file even if it holds corrections.
     """
     pronouncer = choose(model, encoding, sources, required=False)
-    found = read_corpus(corpus, tier=tier, encoding=encoding, ignore=[*files_of(sources), write_lexicon])
+    found = read_corpus(corpus, tier=tier, encoding=encoding, ignore=[*files_of(sources), write_lexicon], drafts=True)
     if write_lexicon is not None:
         remembered = [model] if isinstance(model, str | Path) else []
         outputs.check([write_lexicon], [*found.files, *files_of(sources), *remembered], overwrite=overwrite)

@@ -1,4 +1,4 @@
-// The aligner's report. Only one page of utterances exists at a time, and only those in view load their sound.
+// The report of an alignment or of drafts. Only one page of utterances exists at a time, and only those in view load their sound.
 
 const PAGE_SIZE = 20;
 const GRADES = { low: "under 50%", middle: "50 to 80%", high: "80% or more" };
@@ -15,10 +15,10 @@ function listOf(title, entries, properties = {}) {
   return element("details", { className: "card", open: true, ...properties }, summary, items);
 }
 
-function storyOf({ utterances, doubtful, corrected, imported, failed, notes, unknown }) {
+function storyOf({ utterances, doubtful, corrected, imported, failed, notes, unknown, drafts }) {
   const counts = [
     `Utterances: ${utterances}.`,
-    `Doubtful: ${doubtful.length}.`,
+    !drafts && `Doubtful: ${doubtful.length}.`,
     failed ? `Failed: ${failed.length}.` : "Inputs that failed are not on this page.",
     corrected && `Corrected: ${corrected}.`,
     imported && `With times from elsewhere: ${imported}.`,
@@ -35,7 +35,7 @@ function storyOf({ utterances, doubtful, corrected, imported, failed, notes, unk
 }
 
 const search = element("input", { type: "search", dir: "auto", placeholder: "File, speaker or text", ariaLabel: "Find" });
-const order = element("select", { ariaLabel: "Order" }, new Option("Worst first", "rank"), new Option("Time order", "time"));
+const order = element("select", { ariaLabel: "Order" }, new Option(data.drafts ? "Least certain first" : "Worst first", "rank"), new Option("Time order", "time"));
 const FILTERS = { All: () => true, "Doubted only": (row) => row.doubt || row.doubts.length, "Corrected only": (row) => row.kept === "corrected" };
 const filter = element("select", { ariaLabel: "Show" }, ...Object.keys(FILTERS).map((name) => new Option(name)));
 const lines = element("input", { type: "checkbox", checked: true });
@@ -103,7 +103,7 @@ main.append(
   element(
     "div",
     { className: "bar muted" },
-    "Click a word or phone to hear it, or use Tab, the arrow keys and Enter. Esc stops the sound.",
+    `Click a word${data.drafts ? "" : " or phone"} to hear it, or use Tab, the arrow keys and Enter. Esc stops the sound.`,
     element("span", { className: "end" }, "Confidence:"),
     ...Object.entries(GRADES).map(([name, range]) => element("span", { className: `badge ${name}` }, range)),
   ),
@@ -112,7 +112,7 @@ main.append(
     { className: "bar tools" },
     search,
     order,
-    filter,
+    !data.drafts && filter,
     element("span", {}, "Zoom ", zoomOut, " ", zoomIn),
     element("label", {}, lines, " Boundaries"),
     pagers[0].bar,

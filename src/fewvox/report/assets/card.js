@@ -125,7 +125,7 @@ function cardOf(row, query, factor) {
     const buffer = await decode(clip.sound);
     timeline = timelineOf(buffer, clip.start);
     const [words, phones] = ["words", "phones"].map((name) => tierOf(name, clip, timeline, buffer, detail));
-    timeline.axis.before(overlayOf(clip, row.doubts, timeline), words, phones);
+    timeline.axis.before(overlayOf(clip, row.doubts, timeline), words, ...(data.drafts ? [] : [phones]));
     view.append(timeline);
     bindArrows(words, phones);
     bindPlay(button, timeline, buffer);
