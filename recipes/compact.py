@@ -13,29 +13,33 @@ from pathlib import Path
 import torch
 
 from fewvox.codebooks.compact import CompactCodebook
-from fewvox.codebooks.neural import DISTANT
 from fewvox.dsp.filterbank import RATE_HZ
-from fewvox.hmm.scores import SILENCE
 from fewvox.language.acoustic.model import BUILT_IN_FOLDER, SpeechModel
 from recipes.neural import labelling
-from recipes.neural.fitting import fit
+from recipes.neural.fitting import cross_entropy, fit, forward
 from recipes.neural.modules import Compact, exported
 from recipes.neural.student import Batches
 from recipes.neural.targets import CLASSES
 
-STEPS = 4600
+STEPS = 6000
 
 
 def main(teacher: SpeechModel, work: Path) -> None:
     examples, old = labelling.examples(teacher, work / "examples.pickle"), teacher.codebook
     torch.manual_seed(0)
-    student = Compact(CLASSES)
+    student, batches = Compact(CLASSES), Batches(examples, old.prior)
     student.start_from(old)
-    for line in fit(student, Batches(examples, old.prior), STEPS, work / "compact.checkpoint", rate=2e-3, decay=0.05):
+
+    def backward(step: int) -> float:
+        inputs, classes, targets = batches(step)
+        loss, gradient = cross_entropy(logits := forward(student, inputs), classes, targets)
+        logits.backward(gradient)
+        return loss
+
+    for line in fit(student, backward, STEPS, work / "compact.checkpoint", rate=2e-3, decay=0.05):
         print(line, file=sys.stderr)
-    log_priors = old.log_priors.copy()
-    log_priors[DISTANT] = log_priors[SILENCE]  # So that their densities add up to that of no near speech.
-    codebook = CompactCodebook(old.prior, student.trunk.network(), log_priors, old.flattening, exported(student.stem))
+    network, stem = student.trunk.network(), exported(student.stem)
+    codebook = CompactCodebook(old.prior, network, batches.log_priors, old.flattening, stem)
     hours = sum(len(example.samples) for example in examples) / RATE_HZ / 3600
     history = (f"compact, trained on {hours:.1f} hours in noise, talk and rooms",)
     replace(teacher, codebook=codebook, history=history, calibration=None).save(BUILT_IN_FOLDER / "compact.fewvox")

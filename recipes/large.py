@@ -1,83 +1,85 @@
-"""Train `large`, a head on Whisper small's encoder. It needs `classic`, and then `recipes.calibrate`.
+"""Train `large`, a network on w2v-BERT that learns both the classes of `compact` and each language's letters.
 
-    python -m recipes.large [WORK]
+    python -m recipes.large TEACHER [WORK]
 
-Encoded clips (4 GB) and checkpoints are kept in the folder WORK, so an interrupted run goes on from there.
+TEACHER and WORK are as for `recipes.compact`. The encoded speech takes 3 GB more there.
 """
 
-import hashlib
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
-from fewvox.codebooks.large import LargeCodebook
-from fewvox.codebooks.normalisation import Normalisation
-from fewvox.files import replacing
-from fewvox.language.acoustic.clips import Clip, batches, minutes
-from fewvox.language.acoustic.model import BUILT_IN_FOLDER
-from fewvox.parallel import workers
-from fewvox.workspace import scratch_folder
-from recipes import sources
-from recipes.neural import finishing
-from recipes.neural.corpus import labelled
-from recipes.neural.encoder import BatchEncoder
-from recipes.neural.head import new_head, train_head
+from fewvox.codebooks.large import STEP_UNIT, LargeCodebook, in_bytes
+from fewvox.language.acoustic.model import BUILT_IN_FOLDER, SpeechModel
+from recipes.neural import labelling
+from recipes.neural.encoded import Encoded, encoded
+from recipes.neural.fitting import cross_entropy, fit, forward
+from recipes.neural.modules import Trunk
+from recipes.neural.products import PRECISION
+from recipes.neural.spelling import Spelling
+from recipes.neural.targets import CLASSES, log_priors
 
-# Of layers 6, 8 and 10, each tried alone on the tuning sets, 8 was best.
-LAYERS = (6, 8)
-STEPS = 1400
+LAYERS = (6, 10)
+HOURS, STEPS = 4.0, 2600
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Encoded(LargeCodebook):
-    """Looks up what `encode` kept, in the folder that stands for the encoder's."""
-
-    file_hop = 3000
-
-    def steps(self, frames: np.ndarray, normalisation: Normalisation) -> np.ndarray:
-        return np.load(encoded_path(self.folder, frames)).astype(np.float32)
+_WIDTH, _DELAYS = 256, ((1, 1), (2, 2), (4, 4), (2, 2))
+_BATCH_STEPS, _LABELS = 3000, 14
+# The classes have two labels a step, where there is a letter every fourth.
+_LETTER_WEIGHT = 5.0
 
 
-def encoded_path(work: Path, frames: np.ndarray) -> Path:
-    return work / "encoded" / f"{hashlib.sha1(frames.tobytes()).hexdigest()}.npy"
+def _drawn(clips: Sequence[Encoded], step: int) -> Sequence[Encoded]:
+    """Clips of about one length, from those that are sorted by it."""
+    random, ends = np.random.default_rng(step), np.cumsum([len(clip.steps) for clip in clips])
+    middle = int(np.searchsorted(ends, random.integers(ends[-1])))
+    near = clips[max(middle - 100, 0) : middle + 100]
+    count = min(_BATCH_STEPS // len(clips[middle].steps), len(near))
+    return [near[index] for index in random.choice(len(near), count, replace=False)]
 
 
-def encode(clips: Sequence[Clip], work: Path) -> list[Clip]:
-    """Encode the clips, but only a third of the English ones, and return those chosen."""
-    english = sorted((c for c in clips if sources.language_of(c) == "en"), key=lambda clip: clip.utterance.audio)
-    chosen, encoder = [c for c in clips if sources.language_of(c) != "en"] + english[::3], BatchEncoder()
-    for batch in batches(chosen, 2500):
-        if missing := [frames for frames in map(Clip.features, batch) if not encoded_path(work, frames).exists()]:
-            levelled = [Normalisation().updated(frames).levelled(frames) for frames in missing]
-            for frames, encoded in zip(missing, encoder.encode(levelled, LAYERS), strict=True):
-                with replacing(encoded_path(work, frames)) as draft, draft.open("wb") as file:
-                    np.save(file, encoded.numpy())
-    return chosen
+def _batch(clips: Sequence[Encoded]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    steps = pad_sequence([torch.from_numpy(clip.steps) for clip in clips], True).to(PRECISION)
+    # Dropping whole channels of a clip stands in for other voices and microphones.
+    steps *= ((torch.rand(len(clips), 1, steps.shape[2]) > 0.25) * (STEP_UNIT / 0.75)).to(PRECISION)
+    steps[functional.max_pool1d((torch.rand(steps.shape[:2]) < 0.04).float(), 3, 1, 1) > 0] = 0
+    classes, probabilities = (
+        pad_sequence([functional.pad(torch.from_numpy(part), (0, _LABELS - part.shape[1])) for part in parts], True)
+        for parts in zip(*((clip.targets.classes, clip.targets.probabilities) for clip in clips), strict=True)
+    )
+    return steps, classes.long(), probabilities.float()
 
 
-def main(work: Path) -> None:
-    with scratch_folder() as folder:
-        with workers() as executor:
-            corpus = labelled(work, folder, executor)
-        clips = [clip for clip in encode(corpus.clips, work) if clip.utterance.name in corpus.targets]
-        clips = sources.balanced(clips, sources.LANGUAGE_POWER)
-        targets = [corpus.targets[clip.utterance.name] for clip in clips]
-        encoded = [np.load(encoded_path(work, clip.features())) for clip in clips]
-        head = new_head(encoded[0].shape[1])
-        for line in train_head(head, clips, encoded, targets, STEPS, work / "head.checkpoint"):
-            print(line, file=sys.stderr)
-        priors = finishing.log_priors(targets, clips)
-        codebook = Encoded(
-            corpus.classes.codebook.prior, head.network(), priors, finishing.FLATTENING, LAYERS, folder=work
-        )
-        with workers() as executor:
-            model = finishing.with_states(corpus.classes, codebook, clips, executor)
-    history = (f"large, trained on {minutes(clips) / 60:.1f} hours over Whisper small",)
-    replace(model, history=history).save(BUILT_IN_FOLDER / "large.fewvox")
+def main(teacher: SpeechModel, work: Path) -> None:
+    clips = encoded(labelling.examples(teacher, work / "examples.pickle"), LAYERS, HOURS, work / "encoded")
+    sample = np.concatenate([clip.steps for clip in clips[::20]], dtype=np.float32)
+    moments = np.stack([sample.mean(0), sample.std(0)])
+    clips = sorted((replace(c, steps=in_bytes(c.steps, moments)) for c in clips), key=lambda clip: len(clip.steps))
+    torch.manual_seed(0)
+    trunk, spelling = Trunk(moments.shape[1], _WIDTH, _DELAYS, CLASSES), Spelling(clips, _WIDTH)
+
+    def backward(step: int) -> float:
+        steps, classes, targets = _batch(drawn := _drawn(clips, step))
+        hidden = forward(trunk.hidden, steps)
+        loss, gradient = cross_entropy(logits := forward(trunk.top, hidden), classes, targets)
+        letters = _LETTER_WEIGHT * spelling.loss(hidden, drawn)
+        torch.autograd.backward([logits, letters], [gradient, None])
+        return loss + letters.item() / float(targets.sum())
+
+    both = nn.ModuleList([trunk, spelling])
+    for line in fit(both, backward, STEPS, work / "large.checkpoint", rate=2e-3, decay=0.1):
+        print(line, file=sys.stderr)
+    old, priors = teacher.codebook, log_priors([clip.targets for clip in clips], [1.0] * len(clips))
+    codebook = LargeCodebook(old.prior, trunk.network(), priors, old.flattening, LAYERS, moments, spelling.vectors())
+    history = (f"large, trained on {HOURS:.1f} hours over w2v-BERT",)
+    replace(teacher, codebook=codebook, history=history, calibration=None).save(BUILT_IN_FOLDER / "large.fewvox")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if len(sys.argv) > 1 else "build/neural"))
+    main(SpeechModel.load(sys.argv[1]), Path(sys.argv[2] if len(sys.argv) > 2 else "build/neural"))

@@ -38,10 +38,26 @@ class Muon(torch.optim.Optimizer):
             matrix.mul_(1 - group["lr"] * group["decay"]).sub_(update.T if tall else update, alpha=size)
 
 
+def forward(module: Callable[[torch.Tensor], torch.Tensor], inputs: torch.Tensor) -> torch.Tensor:
+    with torch.autocast("cpu", torch.bfloat16, enabled=torch.bfloat16 == PRECISION):
+        return module(inputs.to(PRECISION))
+
+
+def cross_entropy(logits: torch.Tensor, classes: torch.Tensor, targets: torch.Tensor) -> tuple[float, torch.Tensor]:
+    """Its mean, and the gradient of its sum, written out: autograd would make several more passes over the logits."""
+    gradient = logits.detach().softmax(-1)
+    loss = float(-(gradient.gather(2, classes).float().add(1e-9).log() * targets).sum() / targets.sum())
+    gradient.mul_(targets.sum(2, keepdim=True).to(PRECISION)).scatter_add_(2, classes, -targets.to(PRECISION))
+    return loss, gradient
+
+
 def fit(
-    module: nn.Module, batch: Callable[[int], Batch], steps: int, checkpoint: Path, *, rate: float, decay: float
+    module: nn.Module, backward: Callable[[int], float], steps: int, checkpoint: Path, *, rate: float, decay: float
 ) -> Iterator[str]:
-    """Train, on `batch(step)`, resuming from `checkpoint`. Yields a line of progress whenever it has saved one."""
+    """Train, resuming from `checkpoint`. Yields a line of progress whenever it has saved one.
+
+    backward: works out the gradients of a step's batch, and returns its loss.
+    """
     # Muon needs about half of Adam's steps on the hidden matrices.
     hidden = [p for p in module.parameters() if p.ndim == 2 and min(p.shape) >= 256]
     others = [p for p in module.parameters() if not any(p is q for q in hidden)]
@@ -58,16 +74,9 @@ def fit(
     losses, began = [], time.time()
     for step in range(first, steps):
         torch.manual_seed(step)
-        inputs, classes, targets = batch(step)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 50, 1, (steps - step) / (0.6 * steps))
-        with torch.autocast("cpu", torch.bfloat16, enabled=torch.bfloat16 == PRECISION):
-            logits = module(inputs.to(PRECISION))
-        # The gradient of the cross-entropy, written out: autograd would make several more passes over the logits.
-        gradient = logits.detach().softmax(-1)
-        losses.append(float(-(gradient.gather(2, classes).float().add(1e-9).log() * targets).sum() / targets.sum()))
-        gradient.mul_(targets.sum(2, keepdim=True).to(PRECISION)).scatter_add_(2, classes, -targets.to(PRECISION))
-        logits.backward(gradient)
+        losses.append(backward(step))
         nn.utils.clip_grad_norm_(module.parameters(), 1.0)
         for optimiser in optimisers:
             optimiser.step()

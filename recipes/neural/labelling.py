@@ -31,6 +31,7 @@ class Example:
     speech: tuple[int, int]
     """The first frame of speech, and the frame after the last."""
     speaker: str
+    text: str
     weight: float
 
 
@@ -71,6 +72,6 @@ def _labelled(teacher: SpeechModel, clips: list[Clip], executor: Executor) -> li
         samples /= active_level(samples[span[0] * USUAL.step : span[1] * USUAL.step])
         # A clip with no usable transcript counts half.
         weight = clip.weight if clip in alignments else clip.weight / 2
-        return Example(samples.astype(np.float16), targets, span, clip.utterance.speaker, weight)
+        return Example(samples.astype(np.float16), targets, span, clip.utterance.speaker, clip.utterance.text, weight)
 
     return list(filter(None, executor.map(example, clips)))

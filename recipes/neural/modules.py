@@ -55,11 +55,18 @@ class Trunk(nn.Module):
 
     def forward(self, steps: torch.Tensor) -> torch.Tensor:
         """(clips, steps, inputs) to logits (clips, 2 · steps, classes)."""
-        hidden, length = self.layers[0](steps), steps.shape[1]
+        return self.top(self.hidden(steps))
+
+    def hidden(self, steps: torch.Tensor) -> torch.Tensor:
+        """The last block's output, normalised."""
+        hidden = self.layers[0](steps)
         for (before, after), inner, outer in zip(self.delays, self.layers[1:-2:2], self.layers[2:-2:2], strict=True):
             taps = _Taps.apply(rms_norm(hidden), before, after)
             hidden = hidden + outer(functional.relu(inner(taps)))
-        return self.layers[-1](self.layers[-2](rms_norm(hidden)).reshape(len(steps), 2 * length, -1))
+        return rms_norm(hidden)
+
+    def top(self, hidden: torch.Tensor) -> torch.Tensor:
+        return self.layers[-1](self.layers[-2](hidden).reshape(len(hidden), 2 * hidden.shape[1], -1))
 
     def network(self) -> Network:
         return Network(self.delays, tuple(map(exported, self.layers)))

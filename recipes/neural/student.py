@@ -14,16 +14,14 @@ from fewvox.dsp.filterbank import BANDS, RATE_HZ, USUAL, band_edges_hz, log_mel
 from fewvox.hmm.scores import SILENCE
 from recipes.neural.fitting import Batch
 from recipes.neural.labelling import Example
+from recipes.neural.targets import log_priors
 from recipes.scenes import Backgrounds, coloured, decibels, transmitted
 
 _BATCH_FRAMES = 8192
 # Short crops teach the edges of tightly cut words, and long ones the use of all the context.
 _CROP_FRAMES = (256, 256, 256, 256, 64)
 _LABELS = 14
-# The curriculum. Once the network hears speech in noise well, some crops hold only distant talk, as a stream does
-# between commands, and English counts double, since it is the language most often used with no adaptation. Later, some
-# hold only music. Last, distant talk gets a class of its own, so that weak syllables are not taken for silence.
-_TALK_FROM_STEP, _MUSIC_FROM_STEP, _DISTANT_FROM_STEP = 2200, 2800, 3000
+# These shares of the crops hold only distant talk, as a stream does between commands, or only music.
 _ONLY_TALK, _ONLY_MUSIC = 0.09, 0.04
 # Frames made before a crop and then dropped, so that it can start in the echo of earlier speech.
 _LEAD_FRAMES = 20
@@ -39,28 +37,28 @@ class Batches:
         self._examples, self._prior, self._speakers = examples, prior, defaultdict(list)
         for example in examples:
             self._speakers[example.speaker].append(example)
-        worth = np.array([e.weight * (e.speech[1] - e.speech[0]) for e in examples])
-        english = np.array([e.speaker.startswith(("en/", "en-")) for e in examples])
-        self._cumulative = {False: np.cumsum(worth), True: np.cumsum(worth * (1 + english))}
+        self._cumulative = np.cumsum([_share(e) * (e.speech[1] - e.speech[0]) for e in examples])
+        self.log_priors = log_priors([e.targets for e in examples], list(map(_share, examples)))
+        self.log_priors[DISTANT] = self.log_priors[SILENCE]  # So that their densities add up to that of no near speech.
         self._backgrounds = Backgrounds(
             [e.samples[e.speech[0] * USUAL.step : e.speech[1] * USUAL.step] for e in examples]
         )
 
     def __call__(self, step: int) -> Batch:
         random, frames = np.random.default_rng(step), _CROP_FRAMES[step % len(_CROP_FRAMES)]
-        crops = [self._any_crop(step, frames, random) for _ in range(_BATCH_FRAMES // frames)]
+        crops = [self._any_crop(frames, random) for _ in range(_BATCH_FRAMES // frames)]
         inputs, classes, probabilities, talk = (torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
-        if step >= _DISTANT_FROM_STEP:
-            classes[talk[..., None] & (classes == SILENCE)] = DISTANT
+        # Distant talk has a class of its own, so that weak syllables are not taken for silence.
+        classes[talk[..., None] & (classes == SILENCE)] = DISTANT
         return inputs.float(), classes.long(), probabilities
 
-    def _any_crop(self, step: int, frames: int, random: np.random.Generator) -> _Crop:
-        if step >= _TALK_FROM_STEP and random.random() < _ONLY_TALK:
+    def _any_crop(self, frames: int, random: np.random.Generator) -> _Crop:
+        if random.random() < _ONLY_TALK:
             return self._only_talk(frames, random)
-        if step >= _MUSIC_FROM_STEP and random.random() < _ONLY_MUSIC:
+        if random.random() < _ONLY_MUSIC:
             features = _coloured(log_mel(self._backgrounds.music(frames * USUAL.step, random)), random)
             return self._as_silence(features, random.triangular(-2, 0, 15), np.zeros(frames, bool))
-        return self._crop(frames, random, step >= _TALK_FROM_STEP)
+        return self._crop(frames, random)
 
     def _only_talk(self, frames: int, random: np.random.Generator) -> _Crop:
         """Talk well under a peak that the near talker set earlier."""
@@ -82,12 +80,12 @@ class Batches:
             talk,
         )
 
-    def _crop(self, frames: int, random: np.random.Generator, late: bool) -> _Crop:
+    def _crop(self, frames: int, random: np.random.Generator) -> _Crop:
         # Resampling makes another voice. The filterbank's step sets the tempo: words said alone are often slow.
         speed, tempo = np.exp(random.uniform(-0.13, 0.13)), np.exp(random.triangular(-0.55, 0, 0.22))
         layout = USUAL._replace(step=2 * round(USUAL.step * tempo / speed / 2))
         rows = ((np.arange(_LEAD_FRAMES + frames) + 0.5) * layout.step * speed / USUAL.step).astype(int)
-        samples, classes, probabilities, peak = self._speech(rows[-1] + 3, random, self._cumulative[late])
+        samples, classes, probabilities, peak = self._speech(rows[-1] + 3, random)
         samples = soxr.resample(samples, speed * RATE_HZ, RATE_HZ, "LQ")[: len(rows) * layout.step]
         if alone := frames > 64 and random.random() < 0.03:
             samples[:], classes[:] = 0, 0
@@ -102,14 +100,12 @@ class Batches:
             audible[_LEAD_FRAMES:],
         )
 
-    def _speech(
-        self, frames: int, random: np.random.Generator, cumulative: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    def _speech(self, frames: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
         """One speaker's clips in a row, with pauses. The last value is how far under their peak the crop's own lies."""
         samples, classes = np.zeros((frames, USUAL.step), np.float32), np.zeros((frames, _LABELS), np.int16)
         probabilities = np.zeros((frames, _LABELS), np.float32)
         probabilities[:, 0] = 1
-        example = first = self._examples[np.searchsorted(cumulative, random.random() * cumulative[-1])]
+        example = first = self._examples[np.searchsorted(self._cumulative, random.random() * self._cumulative[-1])]
         # `at` is the row of the crop at which the example's frame 0 would lie.
         at = frames // 2 - random.integers(*example.speech)
         at = min(at, int(random.exponential(frames / 5)) + _LEAD_FRAMES - example.speech[0])
@@ -156,6 +152,11 @@ class Batches:
             samples = samples.clip(-(limit := random.uniform(1, 4)), limit)
         samples = samples.astype(np.float32)
         return transmitted(samples, random) if random.random() < 0.16 else samples, talk, audible
+
+
+def _share(example: Example) -> float:
+    """English counts double, since it is the language most often used with no adaptation."""
+    return example.weight * (1 + example.speaker.startswith(("en/", "en-")))
 
 
 def _audible(talk: np.ndarray, noise: np.ndarray, step: int) -> np.ndarray:

@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from fewvox.codebooks.neural import NeuralCodebook
-from fewvox.hmm.tree import Tree, grow
-from fewvox.language.acoustic.baum_welch import expect, occupy
+from fewvox.hmm.scores import SILENCE
+from fewvox.hmm.tree import Tree
+from fewvox.language.acoustic.baum_welch import occupy
 from fewvox.language.acoustic.clips import Clip
 from fewvox.language.acoustic.graphs import AcousticModel, phones_of
 from fewvox.language.acoustic.model import SpeechModel
-from fewvox.language.training.flat_start import with_states
 from fewvox.parallel import ordered_map
 
 CLASSES = 1024
-# Phones are told apart first, since context matters less in a language that was never heard.
-_PHONE_CLASSES = 480
+# By its true prior, silence loses to any rare class that is slightly possible, and words spread into pauses.
+_SILENCE_LOG_PRIOR = -2.0
 _KEPT = 3
 _TAUGHT = 8
 
@@ -37,15 +37,15 @@ class Targets:
         return cls(classes.astype(np.int16), (kept / (kept.sum(1, keepdims=True) + 1e-9)).astype(np.float16))
 
 
-def class_model(model: SpeechModel, clips: Sequence[Clip], executor: Executor) -> SpeechModel:
-    """`model` on the tree whose leaves are the classes."""
-    acoustic = AcousticModel(model, phones_of(word for clip in clips for word in clip.words))
-    units, count = expect(acoustic, clips, executor, "Growing the classes", "unit").statistics, len(acoustic.features)
-    keys, groups = np.unique(units.keys - units.keys % count, return_inverse=True)
-    phones = replace(units.pooled(groups, len(keys)), keys=keys)
-    tree = grow(Tree.stump(model.tree.positions), phones, acoustic.features, leaves=_PHONE_CLASSES, least_visits=60)
-    tree = grow(tree, units, acoustic.features, leaves=CLASSES, least_visits=60)
-    return with_states(model, tree, units.pooled(tree.states(units.keys, acoustic.features), len(tree.leaves)))
+def log_priors(targets: Sequence[Targets], weights: Sequence[float]) -> np.ndarray:
+    """A class that no frame belongs to gets a prior so high that it is never among the best."""
+    counts = sum(
+        weight * np.bincount(target.classes.ravel(), target.probabilities.ravel(), CLASSES)
+        for target, weight in zip(targets, weights, strict=True)
+    )
+    priors = np.where(counts > 0, np.log(counts / counts.sum() + 1e-5), 30).astype(np.float32)
+    priors[SILENCE] = _SILENCE_LOG_PRIOR
+    return priors
 
 
 def aligned(model: SpeechModel, classes: Tree, clips: Sequence[Clip], executor: Executor) -> list[Targets]:

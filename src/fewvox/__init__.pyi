@@ -43,6 +43,7 @@ from .language.training.adaptation import TrainingResult as TrainingResult
 from .language.training.adaptation import adapt as adapt
 from .language.training.monolingual import train as train
 from .language.training.paper_methods import PaperSettings as PaperSettings
+from .language.transcription.training import CharacterErrors as CharacterErrors
 from .outcomes import Outcome as Outcome
 from .server.serving import serve as serve
 from .summary import info as info

@@ -45,6 +45,6 @@ def test_tuning_climbs_and_leaves_the_source_alone():
     arguments = Example(hidden, hidden[:, :3].argmax(1).repeat(2)), weights, weights.mean(0)
     before = objective(head, *arguments)
     with workers(2) as executor:
-        tuned = replace(head, network=tune(head, arguments[:1], 5, *arguments[1:], executor, lambda rows, _: rows))
+        tuned = replace(head, network=tune(head, arguments[:1], 5, *arguments[1:], executor, lambda piece, _: piece))
     assert objective(tuned, *arguments) > before
     assert objective(head, *arguments) == before

@@ -42,3 +42,10 @@ def test_the_detector_finds_the_near_talker(kind):
 def test_the_detector_hears_no_speech_in_other_sound(samples):
     detector = fewvox.SpeechDetector()
     assert (len(detector.probabilities(samples, RATE)), detector.utterances(samples, RATE)) == (len(samples) // 160, [])
+
+
+def test_a_model_that_was_adapted_on_clean_speech_still_knows_distant_talk(english):
+    near, talk = said("play some music"), sentence(11, "ljspeech")[0]
+    samples = np.append(near, talk * near.std() / talk.std() / 8)
+    assert fewvox.SpeechDetector(english).probabilities(samples, RATE)[len(near) // 160 :].mean() < 0.15
+    assert fewvox.SpeechDetector(english, near_only=False).probabilities(samples, RATE)[len(near) // 160 :].mean() > 0.4

@@ -22,8 +22,8 @@ Corpus = Annotated[
     Path,
     Argument(
         metavar="CORPUS",
-        help="A folder of recordings with .txt, .lab, TextGrid or ELAN transcripts; a Common Voice or Kaldi folder; "
-        "or one recording.",
+        help="A folder of recordings with .txt, .lab, .docx, subtitle, TextGrid or ELAN transcripts; "
+        "a Common Voice or Kaldi folder; or one recording.",
     ),
 ]
 Tier = Annotated[

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+_SOURCE_HELP = "A model file, compact, large or classic.  [default: compact; with --transcribe, large]"
 ModelOutput = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
 
 
@@ -25,7 +26,11 @@ def adapt(
     lexicon: options.Lexicon = None,
     rules: options.Rules = None,
     ipa: options.Ipa = False,
-    model: options.Model = "compact",
+    transcribe: Annotated[
+        bool, Option("--transcribe", help="Learn the corpus's spelling, for 'transcribe'. Needs no pronunciations.")
+    ] = False,
+    lm: Annotated[Path | None, Option(metavar="FILE", help="With --transcribe: more text of the language.")] = None,
+    model: Annotated[str | None, Option("--model", "-m", metavar="MODEL", help=_SOURCE_HELP)] = None,
     method: Annotated[
         str, Option("--method", metavar="METHOD", help="auto, pred, pred-i1, mllr, mlcr, mapcr, pdts or mapcr-pdts.")
     ] = "auto",
@@ -55,7 +60,7 @@ def adapt(
     chosen = {name: value or zeros[name] for name, value in given.items() if value is not None}
     with connected(scheduler, jobs) as workers, progress_bars():
         training = adaptation.adapt(
-            corpus, output, model=model, encoder=encoder, method=method,
+            corpus, output, model=model, encoder=encoder, method=method, transcribe=transcribe, lm=lm,
             settings=PaperSettings(**chosen) if chosen else None, tier=tier, encoding=encoding, jobs=workers,
             language=language, lexicon=lexicon, rules=rules, ipa=ipa, overwrite=overwrite,
         )  # fmt: skip
@@ -93,11 +98,18 @@ def train(
 
 
 def _account_for(training: "TrainingResult", as_json: bool) -> NoReturn:
-    figures: dict[str, Any] = {"minutes_used": training.minutes, "states": len(training.model.occupancy)}
-    if training.held_out:
-        figures["held_out_score_before"], figures["held_out_score_after"] = training.held_out
-    rare = " ".join(f"{phone}:{count}" for phone, count in training.rare_phones.items())
-    figures["phones_needing_examples"] = training.rare_phones if as_json else rare or "none"
+    figures: dict[str, Any] = {"minutes_used": training.minutes}
+    if training.model.pronouncer:
+        figures["states"] = len(training.model.occupancy)
+        if training.held_out:
+            figures["held_out_score_before"], figures["held_out_score_after"] = training.held_out
+        rare = " ".join(f"{phone}:{count}" for phone, count in training.rare_phones.items())
+        figures["phones_needing_examples"] = training.rare_phones if as_json else rare or "none"
+    if errors := training.character_errors:
+        figures["held_out_character_errors_percent"] = round(errors.percent, 1)
+        interval = [round(end, 1) for end in errors.interval_percent]
+        figures["interval_percent"] = interval if as_json else "{} to {}".format(*interval)
+        figures["estimate_with_twice_the_data_percent"] = round(errors.with_twice_the_data, 1)
     print_figures(figures, as_json)
     list_unknown(training.unknown_words)
     finish(training.outcomes)

@@ -7,12 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fewvox.arrays import Floats
+from fewvox.arrays import Floats, Ints
 from fewvox.codebooks.normalisation import DECIBEL, RANGE, energies
 from fewvox.dsp.filterbank import BANDS, FRAME_SECONDS
+from fewvox.hmm.scores import SILENCE
 
 # The share of pieces that get any scene, and the shares of those that get each part of one.
-_STAGED, _ROOM, _NOISE, _TALK = 0.7, 0.45, 0.65, 0.35
+_STAGED, _ROOM, _NOISE, _TALK = 0.75, 0.45, 0.8, 0.45
+# The share of scenes with another talker in which the speaker is muted for a part.
+_FALLS_SILENT = 0.75
 _COSINES = (
     np.cos(np.pi * np.arange(1, 13)[:, None] * (np.arange(BANDS) + 0.5) / BANDS) / np.arange(1, 13)[:, None] ** 0.7
 )
@@ -22,27 +25,51 @@ _BINS = np.interp(np.arange(BANDS), [0, 26, BANDS - 1], [1.1, 1.3, 6.5])
 _SPEECH_DB = -7.0
 
 
-class Augmenter:
-    """clips: frames (frames, BANDS) relative to their peak.  prior: the mean spectrum of such frames."""
+def in_another_voice(frames: Floats, random: np.random.Generator) -> Floats:
+    """At another tempo, and with the spectrum stretched as by a longer or shorter vocal tract."""
+    tempo, stretch = np.exp(random.uniform(-0.15, 0.15)), np.exp(random.uniform(-0.06, 0.06))
+    rows = np.arange(0, len(frames), tempo).astype(int)
+    bands = np.minimum(np.arange(BANDS) * stretch, BANDS - 1)
+    return np.asarray(frames[rows] @ np.maximum(1 - np.abs(np.arange(BANDS)[:, None] - bands), 0), np.float32)
 
-    def __init__(self, clips: Sequence[Floats], prior: Floats) -> None:
-        self._clips, self._prior = clips, prior
+
+class Augmenter:
+    """clips: frames (frames, BANDS) relative to their peak.  prior: the mean spectrum of such frames.
+
+    distant_state: what a pause's frames become where another talker is heard.
+    """
+
+    def __init__(self, clips: Sequence[Floats], prior: Floats, distant_state: int) -> None:
+        self._clips, self._prior, self._distant_state = clips, prior, distant_state
         self._flicker = np.random.default_rng(0).gamma(_BINS, 1 / _BINS, (4096, BANDS)).astype(np.float32)
 
-    def __call__(self, levelled: Floats, random: np.random.Generator) -> Floats:
-        """The frames in a random scene, relative to their new peak."""
+    def __call__(self, levelled: Floats, states: Ints, random: np.random.Generator) -> tuple[Floats, Ints]:
+        """The frames in a random scene, relative to their new peak, and their states there."""
         frames = levelled.astype(np.float32)
         if random.random() > _STAGED:
-            return frames
-        power, count = np.exp(frames), len(frames)
+            return frames, states
+        power, count, talking = np.exp(frames), len(frames), random.random() < _TALK
+        if talking and random.random() < _FALLS_SILENT:  # Read speech has too few pauses in which others are heard.
+            muted = (np.arange(count) < random.integers(count)) ^ (random.random() < 0.5)
+            power, states = power * ~muted[:, None], np.where(muted[: len(states)], SILENCE, states)
         if random.random() < _ROOM:
             power = self._reverberated(power, random)
-        if random.random() < _NOISE:
+        if random.random() < _NOISE / (1 + talking):
             power = power + self._noise(count, random) * np.exp((_SPEECH_DB - random.triangular(2, 10, 28)) * DECIBEL)
-        if random.random() < _TALK:
-            power = power + self._talk(count, random) * np.exp(-random.triangular(7, 11, 24) * DECIBEL)
+        if talking:
+            talk, gain = self._talk(count, random), np.exp(-random.triangular(7, 11, 26) * DECIBEL)
+            audible = (talk.sum(1) > np.exp(-30 * DECIBEL)) & (gain * talk.sum(1) > power.sum(1) / 4)
+            states = np.where(audible[: len(states)] & (states == SILENCE), self._distant_state, states)
+            power = power + gain * talk
         frames = np.log(power + np.exp(-RANGE), dtype=np.float32)
-        return np.asarray(frames - max(np.sort(energies(frames))[-5:][0], 0))
+        return frames - max(np.sort(energies(frames))[-5:][0], 0), states
+
+    def in_noise(self, levelled: Floats, random: np.random.Generator) -> Floats:
+        """The frames in a random noise, and perhaps a room, with all of their speech still to be heard."""
+        power = np.exp(levelled)
+        power = self._reverberated(power, random) if random.random() < _ROOM / 2 else power
+        noise = self._noise(len(power), random) * np.exp((_SPEECH_DB - random.triangular(4, 12, 30)) * DECIBEL)
+        return np.asarray(np.log(power + noise + 1e-30), np.float32)
 
     def _flickering(self, count: int, random: np.random.Generator) -> Floats:
         return self._flicker.take(random.integers(len(self._flicker)) + np.arange(count), 0, mode="wrap")

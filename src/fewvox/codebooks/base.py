@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from fewvox.dsp.filterbank import FRAME_SECONDS
 from fewvox.errors import InputError
 from fewvox.hmm.scores import Scores
 from fewvox.store import Stored
+
+if TYPE_CHECKING:
+    from fewvox.codebooks.neural import NeuralCodebook
 
 KINDS: dict[str, type["Codebook"]] = {}
 """Every subclass that names a `kind`, for opening model files."""
@@ -101,6 +104,18 @@ class Codebook(ABC):
     def with_encoder(self, folder: Path) -> Self:
         """Reading its pretrained encoder from this folder."""
         raise InputError("Only the large model, and models adapted from it, use `encoder=`.")
+
+    def make_ready(self) -> None:
+        """Fetch and load its encoder now, in this thread, where a download can show its progress."""
+        return
+
+    def keeping_encodings(self) -> Self:
+        """For work that is often repeated on the same speech: what its encoder makes is kept in the user's cache."""
+        return self
+
+    def as_neural(self) -> "NeuralCodebook":
+        """For transcription, which builds on the network."""
+        raise InputError("Only a model with a network can learn to transcribe. Start from large or compact.")
 
     def prepare(self, frames: Floats, normalisation: Normalisation) -> Floats:
         """What adaptation needs of some frames. The rows of a clip's pieces are joined to make `Example.inputs`."""

@@ -64,11 +64,14 @@ class CompactCodebook(NeuralCodebook):
         centred = self.centred(normalisation.levelled(frames), normalisation)
         return np.concatenate([centred, centred[-1:][: len(frames) % 2]]).reshape(-1, 2 * BANDS).astype(np.float16)
 
-    def tuning_input(self, examples: Sequence[Example]) -> TuningInput:
-        augment = Augmenter([example.inputs.reshape(-1, BANDS) for example in examples], self.prior)
-        return lambda inputs, random: frozen_part(
-            self.network, self.filtered(augment(inputs.reshape(-1, BANDS), random))
-        )
+    def tuning_input(self, examples: Sequence[Example], distant_state: int) -> TuningInput:
+        augment = Augmenter([example.inputs.reshape(-1, BANDS) for example in examples], self.prior, distant_state)
+
+        def staged(piece: Example, random: np.random.Generator) -> Example:
+            frames, states = augment(piece.inputs.reshape(-1, BANDS), piece.states, random)
+            return Example(frozen_part(self.network, self.filtered(frames)), states)
+
+        return staged
 
     def contents(self) -> tuple[dict[str, Any], dict[str, Floats]]:
         settings, arrays = super().contents()

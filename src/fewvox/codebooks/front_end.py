@@ -10,7 +10,7 @@ import numpy as np
 from fewvox.arrays import Bools, Floats, Ints
 from fewvox.codebooks.normalisation import Normalisation, energies, level_changes
 from fewvox.codebooks.pauses import quiet_frames
-from fewvox.dsp.filterbank import BANDS, Filterbank
+from fewvox.dsp.filterbank import BANDS, USUAL, Filterbank, Layout
 
 
 class Analyser(Protocol):
@@ -68,9 +68,10 @@ class LogMel(FrontEnd):
     """Log mel energies, normalised by their peak and by the speaker's mean spectrum."""
 
     width = BANDS
+    layout: Layout = USUAL
 
     def analyser(self) -> Analyser:
-        return Filterbank()
+        return Filterbank(self.layout)
 
     def updated(self, normalisation: Normalisation, frames: Floats) -> Normalisation:
         return normalisation.updated(frames)

@@ -1,6 +1,7 @@
 """The network of the neural codebooks: residual time-delay blocks on 20 ms steps, giving two frames a step."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -73,20 +74,22 @@ class Layer:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class Trunk:
+    """The input layer and the blocks."""
+
     delays: tuple[tuple[int, int], ...]
     """How many steps back and ahead each block looks."""
     layers: tuple[Layer, ...]
-    """The input layer, two for each block, the one that splits a step into two frames, and the output layer."""
+    """The input layer, and two for each block."""
 
     @property
     def context(self) -> tuple[int, int]:
         """In frames."""
         return 2 * sum(before for before, _ in self.delays), 2 * sum(after for _, after in self.delays)
 
-    def embed(self, steps: Floats) -> Floats:
-        """What the output layer sees: (steps, inputs) to (2 · steps, width)."""
-        return self.top(self.blocks(self.layers[0](steps), range(len(self.delays))))
+    def hidden(self, steps: Floats) -> Floats:
+        """The last block's output."""
+        return self.blocks(self.layers[0](steps), range(len(self.delays)))
 
     def blocks(self, hidden: Floats, which: range, tape: list[Floats] | None = None) -> Floats:
         """Run these blocks. `tape` is given what their gradients need: each one's input, taps and activations."""
@@ -94,40 +97,65 @@ class Network:
             hidden = self.block(block, hidden, slice(None), tape)
         return hidden
 
-    def block(self, block: int, hidden: Floats, steps: slice, tape: list[Floats] | None = None) -> Floats:
-        """One block's output for these steps of its input."""
+    def block(
+        self, block: int, hidden: Floats, steps: slice, tape: list[Floats] | None = None, kept: Floats | None = None
+    ) -> Floats:
+        """One block's output for these steps of its input. kept: ones and zeros, for dropping activations."""
         before, after = self.delays[block]
         tapped = rms_norm(hidden, (-before, 0, after))[steps]
         active = self.layers[1 + 2 * block](tapped, rectify=True)
+        if kept is not None:
+            active *= kept
         if tape is not None:
             tape += hidden, tapped, active
         return np.asarray(hidden[steps] + self.layers[2 + 2 * block](active))
 
-    def top(self, hidden: Floats) -> Floats:
-        return self.layers[-2](rms_norm(hidden)).reshape(2 * len(hidden), len(self.layers[-1].weight))
-
-    def contents(self) -> tuple[dict[str, Any], dict[str, Floats]]:
-        arrays = (layer.to_arrays(f"codebook.{index}") for index, layer in enumerate(self.layers))
-        return {"delays": self.delays}, {name: array for part in arrays for name, array in part.items()}
+    def contents(self, name: str) -> tuple[dict[str, Any], dict[str, Floats]]:
+        arrays = (layer.to_arrays(f"{name}.{index}") for index, layer in enumerate(self.layers))
+        return {"delays": self.delays}, {key: array for part in arrays for key, array in part.items()}
 
     @classmethod
-    def from_stored(cls, stored: Stored, inputs: int) -> Self:
-        delays = tuple((int(before), int(after)) for before, after in stored.settings["codebook"]["delays"])
+    def from_stored(cls, stored: Stored, name: str, inputs: int) -> Self:
+        delays = tuple((int(before), int(after)) for before, after in stored.settings[name]["delays"])
         if len(delays) > MAX_BLOCKS or not all(0 <= delay <= MAX_DELAY for pair in delays for delay in pair):
             raise ValueError("the network's delays are out of range")
         layers: list[Layer] = []
 
-        def read(inputs: int, outputs: int | None = None) -> int:
-            layers.append(Layer.from_stored(stored, f"codebook.{len(layers)}", inputs, outputs))
+        def read(inputs: int, outputs: int | None) -> int:
+            layers.append(Layer.from_stored(stored, f"{name}.{len(layers)}", inputs, outputs))
             return len(layers[-1].bias)
 
-        width = read(inputs)
+        width = read(inputs, None)
         for _ in delays:
-            read(read(3 * width), width)
-        if read(width) % 2:
-            raise ValueError("the network's last hidden layer does not split in two")
-        read(len(layers[-1].bias) // 2)
+            read(read(3 * width, None), width)
+        cls._read_top(read, width)
         return cls(delays, tuple(layers))
+
+    @staticmethod
+    def _read_top(read: Callable[[int, int | None], int], width: int) -> None:
+        """Read the layers after the blocks, of which a trunk has none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Network(Trunk):
+    """A trunk with two more layers: the one that splits a step into two frames, and the output layer."""
+
+    @property
+    def trunk(self) -> Trunk:
+        return Trunk(self.delays, self.layers[:-2])
+
+    def embed(self, steps: Floats) -> Floats:
+        """What the output layer sees: (steps, inputs) to (2 · steps, width)."""
+        return self.top(self.hidden(steps))
+
+    def top(self, hidden: Floats) -> Floats:
+        return self.layers[-2](rms_norm(hidden)).reshape(2 * len(hidden), len(self.layers[-1].weight))
+
+    @staticmethod
+    def _read_top(read: Callable[[int, int | None], int], width: int) -> None:
+        if (both := read(width, None)) % 2:
+            raise ValueError("the network's last hidden layer does not split in two")
+        read(both // 2, None)
 
 
 class Window:

@@ -1,7 +1,7 @@
 """What the codebooks share whose prototypes are the classes of a network."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -18,6 +18,8 @@ from fewvox.store import Stored
 
 DISTANT = 2
 """The class of distant talk. No state uses it: its density goes beside the scores, for the detector."""
+# About this share of the frames that tuning sees are pauses with distant talk.
+_DISTANT_SHARE = 0.1
 _EPOCHS = 2
 
 
@@ -39,6 +41,14 @@ class NeuralCodebook(Codebook):
     @abstractmethod
     def steps(self, frames: Floats, normalisation: Normalisation) -> Floats:
         """The network's input, with a row for every second frame."""
+
+    def as_neural(self) -> Self:
+        return self
+
+    @property
+    def letter_vectors(self) -> Mapping[str, Floats]:
+        """For letters and their parts: output weights on the network's trunk, with the bias last. Often none."""
+        return {}
 
     @property
     def head(self) -> Head:
@@ -63,25 +73,28 @@ class NeuralCodebook(Codebook):
     def refined(self, speech: AdaptationSet) -> Self:
         return self._tuned(speech, 1)
 
-    def tuning_input(self, examples: Sequence[Example]) -> TuningInput:
-        """How a piece of these examples becomes the input of the first tuned block."""
-        return lambda inputs, _: inputs
+    def tuning_input(self, examples: Sequence[Example], distant_state: int) -> TuningInput:
+        """distant_state: the state for pauses that get distant talk added."""
+        return lambda piece, _: piece
 
     def _tuned(self, speech: AdaptationSet, epochs: int) -> Self:
-        examples, weights, average = speech.examples(), speech.weights.copy(), speech.average.copy()
-        # A pause may hold distant talk, so the network is free to call it either.
-        weights[:, DISTANT], average[DISTANT] = weights[:, SILENCE], average[SILENCE]
-        network = tune(self.head, examples, epochs, weights, average, speech.executor, self.tuning_input(examples))
+        examples, weights, average, distant_state = speech.examples(), speech.weights, speech.average, SILENCE
+        if self.log_priors[DISTANT] < 0:  # The network has learned that class, and must go on seeing it.
+            distant = np.eye(1, len(average), DISTANT, np.float32)
+            distant_state, weights = len(weights), np.vstack([weights, distant])
+            average = (1 - _DISTANT_SHARE) * average + _DISTANT_SHARE * distant[0]
+        tuning_input = self.tuning_input(examples, distant_state)
+        network = tune(self.head, examples, epochs, weights, average, speech.executor, tuning_input)
         return replace(self, network=network)
 
     def contents(self) -> tuple[dict[str, Any], dict[str, Floats]]:
-        settings, arrays = self.network.contents()
+        settings, arrays = self.network.contents("codebook")
         arrays |= {"codebook.prior": self.prior, "codebook.log_priors": self.log_priors}
         return settings | {"flattening": self.flattening}, arrays
 
     @staticmethod
     def _read(stored: Stored, inputs: int) -> tuple[Floats, Network, Floats, float]:
-        network = Network.from_stored(stored, inputs)
+        network = Network.from_stored(stored, "codebook", inputs)
         if len(network.layers[-1].bias) <= DISTANT:
             raise ValueError("the network has too few classes")
         if not 0 < (flattening := float(stored.settings["codebook"]["flattening"])) <= 10:

@@ -14,19 +14,19 @@ import numpy as np
 
 from fewvox import progress
 from fewvox.arrays import Floats, Ints
+from fewvox.codebooks.backpropagation import SHARDS, Adam, Backward, through_rms_norm
 from fewvox.codebooks.base import Example
 from fewvox.codebooks.network import Layer, Network, rms_norm
 from fewvox.jit import kernel
 from fewvox.parallel import local_map
 
-TuningInput: TypeAlias = Callable[[Floats, np.random.Generator], Floats]
-"""Turns some rows of an example's inputs into the input of the first tuned block, perhaps at random."""
+TuningInput: TypeAlias = Callable[[Example, np.random.Generator], Example]
+"""Gives a piece of an example with the first tuned block's input as its inputs, perhaps changed at random."""
 
 TUNED_BLOCKS = 3
-# On held-out Amharic speakers, this rate beat a third of it, and tuning all six blocks gained little for the time.
-_RATE = 1.2e-3
-# A step's gradient is the sum over its shards, which threads work out side by side.
-_PIECE_STEPS, _SHARD_PIECES, _SHARDS = 80, 4, 2
+# On held-out Amharic speakers in noise, doubling a rate of 1.2e-3 gained as much as doubling the epochs.
+_RATE = 2e-3
+_PIECE_STEPS, _SHARD_PIECES = 80, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,24 +63,11 @@ def gradients(head: Head, example: Example, weights: Floats, average: Floats) ->
     pull -= pull.max(1, keepdims=True)
     np.exp(np.maximum(pull, -30, out=pull), out=pull)
     objective = _contrast(pull, example.states, weights, average)
-    found: list[Floats] = []
-
-    def through(index: int, inputs: Floats, pull: Floats) -> Floats:
-        found.extend((inputs.T @ pull, pull.sum(0)))
-        return np.asarray(pull @ network.layers[index].weight.T)
-
-    pull = through(-1, embedded, pull * head.flattening).reshape(len(hidden), -1)
-    pull = _through_rms_norm(hidden, through(-2, rms_norm(hidden), pull))
-    for block in reversed(blocks):
-        active, tapped, hidden = tape.pop(), tape.pop(), tape.pop()
-        inner = through(2 + 2 * block, active, pull) * (active > 0)
-        if block == blocks.start:  # Nothing below it learns.
-            found += tapped.T @ inner, inner.sum(0)
-        else:
-            pull = pull + _through_rms_norm(
-                hidden, _through_taps(through(1 + 2 * block, tapped, inner), *network.delays[block])
-            )
-    return objective, found
+    backward = Backward(network)
+    pull = backward.through(-1, embedded, pull * head.flattening).reshape(len(hidden), -1)
+    pull = through_rms_norm(hidden, backward.through(-2, rms_norm(hidden), pull))
+    backward.through_blocks(blocks, tape, pull, onward=False)
+    return objective, backward.found
 
 
 def tune(
@@ -92,32 +79,21 @@ def tune(
     executor: Executor,
     tuning_input: TuningInput,
 ) -> Network:
-    """Adam (Kingma and Ba 2015), with a rate that falls to zero. Examples have a row for every two frames."""
+    """Examples have a row for every two frames."""
     first = 1 + 2 * tuned_blocks(head.network).start
     copies = [Layer(layer.weight.copy(), layer.bias.copy()) for layer in head.network.layers[first:]]
     working = replace(head, network=replace(head.network, layers=(*head.network.layers[:first], *copies)))
     values = [array for layer in reversed(copies) for array in (layer.weight, layer.bias)]
-    moments = [np.zeros((2, value.size), np.float32) for value in values]
     groups = _shuffled(examples, epochs)
+    adam = Adam(values, _RATE, len(groups), executor)
 
     def shard_gradients(step: int, shard: int) -> list[Floats]:
         random = np.random.default_rng([epochs, step, shard])
-        pieces = [
-            Example(tuning_input(piece.inputs, random), piece.states) for piece in groups[step - 1][shard::_SHARDS]
-        ]
+        pieces = [tuning_input(piece, random) for piece in groups[step - 1][shard::SHARDS]]
         return gradients(working, _joined(pieces), weights, average)[1]
 
-    def climb(found: Sequence[Sequence[Floats]], rate: float, share: int) -> None:
-        for value, (mean, square), *parts in zip(values, moments, *found, strict=True):
-            own = slice(share * value.size // _SHARDS, (share + 1) * value.size // _SHARDS)
-            _climb(
-                value.ravel()[own], tuple(part.ravel()[own] for part in parts), mean[own], square[own], np.float32(rate)
-            )
-
     for step in progress.track(range(1, len(groups) + 1), "Adapting the codebook", len(groups)):
-        rate = _RATE * min(step / 5, 1) * (1 - (step - 1) / len(groups)) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-        found = local_map(executor, partial(shard_gradients, step), range(_SHARDS))
-        local_map(executor, partial(climb, found, rate), range(_SHARDS))
+        adam.climb(local_map(executor, partial(shard_gradients, step), range(SHARDS)))
     for layer in copies:
         layer.weight[:] = layer.weight.astype(np.float16)  # As the model file will hold it.
     return working.network
@@ -136,8 +112,8 @@ def _shuffled(examples: Sequence[Example], epochs: int) -> list[list[Example]]:
         ]
         # Pauses teach little, and are a third of most recordings.
         pieces += [cut[index] for index in random.permutation(len(cut)) if (cut[index].states > 0).any()]
-    size = _SHARDS * _SHARD_PIECES
-    return [pieces[at : at + size] for at in range(0, len(pieces) - _SHARDS + 1, size)]
+    size = SHARDS * _SHARD_PIECES
+    return [pieces[at : at + size] for at in range(0, len(pieces) - SHARDS + 1, size)]
 
 
 def _joined(pieces: Sequence[Example]) -> Example:
@@ -145,22 +121,6 @@ def _joined(pieces: Sequence[Example]) -> Example:
         np.pad(piece.states, (0, 2 * len(piece.inputs) - len(piece.states)), constant_values=-1) for piece in pieces
     )
     return Example(np.concatenate([piece.inputs for piece in pieces]), np.concatenate(list(states)))
-
-
-def _through_rms_norm(values: Floats, pull: Floats) -> Floats:
-    size = np.sqrt(np.einsum("ti,ti->t", values, values)[:, None] / values.shape[1] + 1e-5)
-    return np.asarray(
-        (pull - values * (np.einsum("ti,ti->t", pull, values)[:, None] / values.shape[1] / size**2)) / size
-    )
-
-
-def _through_taps(pull: Floats, before: int, after: int) -> Floats:
-    earlier, total, later = (part.copy() for part in np.split(pull, 3, axis=1))
-    total[: max(len(total) - before, 0)] += earlier[before:]
-    total[0] += earlier[:before].sum(0)
-    total[after:] += later[: max(len(total) - after, 0)]
-    total[-1] += later[max(len(total) - after, 0) :].sum(0)
-    return total
 
 
 @kernel
@@ -178,14 +138,3 @@ def _contrast(densities: Floats, states: Ints, weights: Floats, average: Floats)
             densities[frame, k] *= weights[max(state, 0), k] * (counts / own) - average[k] * (counts / general)
         objective += counts * np.log(own / general)
     return objective
-
-
-@kernel
-def _climb(values: Floats, parts: tuple[Floats, ...], mean: Floats, square: Floats, rate: np.float32) -> None:
-    for i in range(len(values)):
-        gradient = np.float32(0)
-        for shard in range(len(parts)):
-            gradient += parts[shard][i]
-        mean[i] += np.float32(0.1) * (gradient - mean[i])
-        square[i] += np.float32(0.01) * (gradient * gradient - square[i])
-        values[i] += rate * mean[i] / (np.sqrt(square[i]) + np.float32(1e-2))

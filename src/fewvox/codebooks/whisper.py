@@ -1,20 +1,30 @@
-"""The first layers of Whisper small's encoder (Radford et al. 2022; MIT licence), in NumPy."""
+"""The codebook of models that were adapted from the `large` of release 0.1.0.
 
-import hashlib
+It is a small network on the first layers of Whisper small's encoder (Radford et al. 2022; MIT licence).
+"""
+
 import threading
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import safetensors
 
 from fewvox.arrays import Floats
-from fewvox.errors import ModelError, SetupError
+from fewvox.codebooks.neural import NeuralCodebook
+from fewvox.codebooks.normalisation import Normalisation
+from fewvox.downloads import HubFile, Part, cache_folder
+from fewvox.errors import ModelError
 from fewvox.jit import kernel
+from fewvox.outputs import digest
+from fewvox.store import Stored
 
-REPOSITORY = "openai/whisper-small"
-FILE_NAME = "model.safetensors"
+SOURCE = HubFile("openai/whisper-small", "973afd24965f72e36ca33b3055d56a652f456b4d")
 SHA256 = "1d7734884874f1a1513ed9aa760a4f8e97aaa02fd6d93a3a85d27b2ae9ca596b"
+_WHOLE = Part(0, 966995080, SHA256)
+_LEAD_FRAMES, _TAIL_FRAMES = 60, 40
 WIDTH = 768
 LAYERS = 12
 _HEADS = 12
@@ -109,7 +119,7 @@ class Encoder:
 
 
 def load_encoder(folder: Path | None, sha256: str, layers: int) -> Encoder:
-    """The encoder from `folder`, or else from Hugging Face's cache, downloading it if need be. Loaded once."""
+    """The encoder from `folder`, or else from a cache, downloading it if need be. Loaded once."""
     with _loading:
         return _load(folder, sha256, layers)
 
@@ -117,30 +127,64 @@ def load_encoder(folder: Path | None, sha256: str, layers: int) -> Encoder:
 @cache
 def _load(folder: Path | None, sha256: str, layers: int) -> Encoder:
     path = locate(folder)
-    with path.open("rb") as file:
-        if hashlib.file_digest(file, "sha256").hexdigest() != sha256:
-            raise ModelError(
-                f"{path} is not the encoder that this model was trained on (its SHA-256 should be {sha256}). "
-                f"Delete it, and fetch it again from https://huggingface.co/{REPOSITORY}."
-            )
+    if digest(path) != sha256:
+        raise ModelError(
+            f"{path} is not the encoder that this model was trained on (its SHA-256 should be {sha256}). "
+            f"Delete it, and fetch it again from {SOURCE.page}."
+        )
     return Encoder(path, layers)
 
 
 def locate(folder: Path | None) -> Path:
     """The encoder's file, downloaded if there is no `folder` and it is not yet cached."""
-    if folder:
-        if not Path(folder, FILE_NAME).is_file():
-            raise SetupError(f"{folder} has no {FILE_NAME}. Copy it there from https://huggingface.co/{REPOSITORY}.")
-        return Path(folder, FILE_NAME)
-    import huggingface_hub
+    path = SOURCE.local(folder) or cache_folder() / "whisper-small" / SOURCE.name
+    if not path.exists():
+        SOURCE.download(_WHOLE, path, 0, _WHOLE.stop)
+    return path
 
-    if isinstance(cached := huggingface_hub.try_to_load_from_cache(REPOSITORY, FILE_NAME), str):
-        return Path(cached)
-    try:
-        return Path(huggingface_hub.hf_hub_download(REPOSITORY, FILE_NAME))
-    except OSError as error:
-        raise SetupError(
-            f"The large model needs Whisper's encoder (1 GB), which could not be downloaded. Connect and try again; or "
-            f"copy {FILE_NAME} from https://huggingface.co/{REPOSITORY} into a folder and pass it as `encoder=`; or "
-            "use `model='compact'`, which needs no download."
-        ) from error
+
+def surrounded(levelled: Floats) -> Floats:
+    """With the clip's own noise before and after. On tightly cut words, Whisper errs twice as often without it."""
+    quiet = np.quantile(levelled, 0.05, axis=0, keepdims=True).astype(np.float32)
+    return np.concatenate([quiet.repeat(_LEAD_FRAMES, 0), levelled, quiet.repeat(_TAIL_FRAMES, 0)])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WhisperCodebook(NeuralCodebook):
+    kind = "large"
+    file_hop = 1200
+    stream_hop = 100
+    layers: tuple[int, ...]
+    """The encoder's layers whose outputs the network reads."""
+    sha256: str = SHA256
+    folder: Path | None = None
+    """Where the encoder is on this machine, if not in a cache. Never saved."""
+
+    @property
+    def context(self) -> tuple[int, int]:
+        # Attention reaches as far as it is let; the head was trained on clips of a few seconds.
+        return 200, 100
+
+    def with_encoder(self, folder: Path) -> Self:
+        return replace(self, folder=folder)
+
+    def make_ready(self) -> None:
+        self.encoder()
+
+    def encoder(self) -> Encoder:
+        return load_encoder(self.folder, self.sha256, max(self.layers))
+
+    def steps(self, frames: Floats, normalisation: Normalisation) -> Floats:
+        encoded = self.encoder().encode(surrounded(normalisation.levelled(frames)), self.layers)
+        return encoded[_LEAD_FRAMES // 2 :][: (len(frames) + 1) // 2]
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, Floats]]:
+        settings, arrays = super().contents()
+        return settings | {"layers": self.layers, "sha256": self.sha256}, arrays
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> Self:
+        layers = tuple(sorted({int(layer) for layer in stored.settings["codebook"]["layers"]}))
+        if not 1 <= layers[0] <= layers[-1] <= LAYERS:
+            raise ValueError("the encoder has no such layer")
+        return cls(*cls._read(stored, WIDTH * len(layers)), layers, str(stored.settings["codebook"]["sha256"]))

@@ -1,6 +1,6 @@
 """Log mel energies, the input of every codebook.
 
-The usual window, step and bands are Whisper's (Radford et al. 2022), so that one analysis serves its encoder too.
+The usual window, step and bands are Whisper's (Radford et al. 2022). w2v-BERT was trained on Kaldi's.
 """
 
 from functools import cache
@@ -16,12 +16,16 @@ class Layout(NamedTuple):
     window: int
     step: int
     bands: int
+    kaldi: bool = False
+    """With Kaldi's pre-emphasis, window shape, FFT length and mel scale."""
 
 
 RATE_HZ = 16000
 USUAL = Layout(window=400, step=160, bands=80)
 FINE = Layout(window=160, step=80, bands=12)
 """Sharper in time and coarser in frequency, for placing boundaries."""
+KALDI = USUAL._replace(kaldi=True)
+"""It differs from Kaldi's own by a constant in each band, which makes its levels like those of `USUAL`."""
 BANDS = USUAL.bands
 FRAME_SECONDS = USUAL.step / RATE_HZ
 
@@ -29,6 +33,7 @@ FRAME_SECONDS = USUAL.step / RATE_HZ
 _BATCH_SAMPLES = 2**17
 # Far below 24-bit rounding noise, so that only exact zeros reach it.
 _LEAST_POWER = 1e-18
+_EMPHASIS, _KALDI_FFT = 0.97, 512
 
 
 def band_edges_hz(bands: int = BANDS) -> Floats:
@@ -40,12 +45,25 @@ def band_edges_hz(bands: int = BANDS) -> Floats:
 
 @cache
 def _analysis(layout: Layout) -> tuple[Floats, Floats]:
-    """The window, times its length, and triangles of unit area (bins, bands)."""
+    """The window, times the FFT's length and padded to it, and triangles of unit area (bins, bands)."""
+    if layout.kaldi:
+        return _kaldi_analysis(layout)
     edges, bins_hz = band_edges_hz(layout.bands), np.fft.rfftfreq(layout.window, 1 / RATE_HZ)
-    triangles = np.stack([np.interp(bins_hz, edges[b : b + 3], [0, 1, 0]) for b in range(layout.bands)], axis=1)
-    triangles *= 2 / (edges[2:] - edges[:-2])
     window = layout.window * np.hanning(layout.window + 1)[:-1]
-    return window.astype(np.float32), triangles.astype(np.float32)
+    return window.astype(np.float32), (_triangles(bins_hz, edges) * 2 / (edges[2:] - edges[:-2])).astype(np.float32)
+
+
+def _kaldi_analysis(layout: Layout) -> tuple[Floats, Floats]:
+    bins_hz = np.fft.rfftfreq(_KALDI_FFT, 1 / RATE_HZ)
+    edges = np.linspace(np.log1p(20 / 700), np.log1p(RATE_HZ / 2 / 700), layout.bands + 2)
+    triangles = _triangles(np.log1p(bins_hz / 700), edges)
+    gains = np.abs(1 - _EMPHASIS * np.exp(2j * np.pi * bins_hz / RATE_HZ)) ** 2
+    window = _KALDI_FFT * np.pad(np.hanning(layout.window) ** 0.85, (0, _KALDI_FFT - layout.window))
+    return window.astype(np.float32), (triangles / (bins_hz[1] * gains @ triangles)).astype(np.float32)
+
+
+def _triangles(bins: Floats, edges: Floats) -> Floats:
+    return np.stack([np.interp(bins, edges[b : b + 3], [0, 1, 0]) for b in range(len(edges) - 2)], axis=1)
 
 
 class Filterbank:
@@ -57,7 +75,7 @@ class Filterbank:
 
     def push(self, samples: Floats) -> Floats:
         """The frames (frames, bands) that these samples complete, in natural logs."""
-        window, step, bands = self._layout
+        window, step, bands, kaldi = self._layout
         if not len(self._waiting) and len(samples):
             # Repeating the first sample, unlike zeros, makes no click out of a DC offset.
             self._waiting = np.full(self._overhang, samples[0], np.float32)
@@ -69,8 +87,8 @@ class Filterbank:
         shape, triangles = _analysis(self._layout)
         mel = np.empty((count, bands), np.float32)
         for at in range(0, count, batch := _BATCH_SAMPLES // window):
-            frames = np.empty((min(batch, count - at), window), np.float32)
-            _cut(waiting[at * step :], step, shape, frames)
+            frames = np.zeros((min(batch, count - at), len(shape)), np.float32)
+            _cut(waiting[at * step :], step, shape[:window], np.float32(kaldi * _EMPHASIS), frames)
             spectra = np.fft.rfft(frames, norm="forward")  # With no norm, NumPy would work in float64.
             np.matmul(_powers(spectra.view(np.float32)), triangles, out=mel[at : at + batch])
         return np.asarray(np.log(mel + _LEAST_POWER))
@@ -81,15 +99,16 @@ class Filterbank:
 
 
 @kernel
-def _cut(samples: Floats, step: int, window: Floats, frames: Floats) -> None:
-    """Fill `frames`, each less its mean and times the window."""
+def _cut(samples: Floats, step: int, window: Floats, emphasis: np.float32, frames: Floats) -> None:
+    """Fill `frames`, each less its mean, pre-emphasised and times the window, which starts at zero."""
     for frame in range(len(frames)):
         piece, mean = samples[frame * step :], np.float32(0)
         for index in range(len(window)):
             mean += piece[index]
         mean /= np.float32(len(window))
-        for index in range(len(window)):
-            frames[frame, index] = (piece[index] - mean) * window[index]
+        earlier, later, shape, out = piece, piece[1:], window[1:], frames[frame, 1:]
+        for index in range(len(shape)):
+            out[index] = (later[index] - mean - emphasis * (earlier[index] - mean)) * shape[index]
 
 
 @kernel

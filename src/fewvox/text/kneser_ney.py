@@ -31,17 +31,21 @@ def _unigrams(occurrences: Ints) -> _Level:
     return _Level(nothing, words, nothing, occurrences, words == 0)
 
 
-def _count(tokens: Ints, size: int, order: int) -> list[_Level]:
-    """`tokens` holds all sentences, each from its start mark, which is word 0."""
-    levels = [_unigrams(np.bincount(tokens[tokens > 0], minlength=size))]
+def _count(tokens: Ints, size: int, order: int, repeats: Ints | None = None) -> list[_Level]:
+    """`tokens` holds all sentences, each from its start mark, which is word 0. repeats: how often each token counts."""
+
+    def tally(values: Ints, at: Ints, length: int = 0) -> Ints:
+        return np.bincount(values, None if repeats is None else repeats[at], length).astype(int, copy=False)
+
+    levels = [_unigrams(tally(tokens[tokens > 0], tokens > 0, size))]
     ending_at = tokens
     for _ in range(1, order):
         at = 1 + np.flatnonzero((tokens[1:] > 0) & (ending_at[:-1] >= 0))
-        keys, inverse, count = np.unique(ending_at[at - 1] * size + tokens[at], return_inverse=True, return_counts=True)
+        keys, inverse = np.unique(ending_at[at - 1] * size + tokens[at], return_inverse=True)
         history, word = np.divmod(keys, size)
         suffix = np.empty(len(keys), int)
         suffix[inverse] = ending_at[at]
-        levels.append(_Level(history, word, suffix, count, levels[-1].opens_sentence[history]))
+        levels.append(_Level(history, word, suffix, tally(inverse, at), levels[-1].opens_sentence[history]))
         check_limit(sum(len(level.word) for level in levels), MAX_NGRAMS, "n-grams", "The text")
         ending_at = np.full(len(tokens), -1)
         ending_at[at] = inverse
@@ -68,6 +72,13 @@ def estimate_ngrams(
     if not tokens:
         raise InputError("An n-gram model needs at least one sentence.")
     return _smoothed(tuple(index), _count(np.array(tokens), len(index), order))
+
+
+def estimate_from_counts(counts: Mapping[tuple[int, ...], int], size: int, order: int) -> NgramModel:
+    """As if each sequence were a sentence, so many times. Tokens are from 2 to size - 1, and 0 and 1 are the marks."""
+    tokens = np.fromiter(chain.from_iterable((0, *sequence, 1) for sequence in counts), int)
+    repeats = np.repeat(list(counts.values()), [len(sequence) + 2 for sequence in counts])
+    return _smoothed((BEGIN, END, *map(str, range(2, size))), _count(tokens, size, order, repeats))
 
 
 def count_bigrams(sentences: Iterable[Sequence[str]]) -> dict[tuple[str, str], int]:

@@ -35,7 +35,7 @@ def read_ngrams(
     path: PathLike, encoding: str = "utf-8", *, order: int = 3, split: Splitter = split_words
 ) -> NgramModel:
     """An ARPA file's model, or one of this `order` estimated from plain text. Pass a `Pronouncer.split` as `split`."""
-    text = _read(path, encoding)
+    text = read_unzipped(path, encoding)
     if is_arpa(text) or "\n\\1-grams:" in text:
         return parse_arpa(text, path)
     return text_ngrams(text, order, split=split, name=path)
@@ -48,7 +48,7 @@ def read_language_model(
     return read_ngrams(path, encoding, order=order, split=split).network(has_words, path)
 
 
-def _read(path: PathLike, encoding: str) -> str:
+def read_unzipped(path: PathLike, encoding: str) -> str:
     if not _is_gzip(Path(path)):
         return read_limited(path, MAX_LANGUAGE_MODEL_BYTES, encoding)
     try:

@@ -87,6 +87,7 @@ class AcousticModel:
 
     def __init__(self, model: SpeechModel, phones: Sequence[str]) -> None:
         self.model, self.phones = model, tuple(phones)
+        model.codebook.make_ready()
         self.features = model.features(phones)
         self.table = model.tree.table(self.features)
         self.background = model.states.densities(np.array([UNKNOWN, SILENCE]))

@@ -17,6 +17,7 @@ from fewvox.hmm.scores import SPECIAL, States
 from fewvox.hmm.statistics import STAY_RANGE
 from fewvox.hmm.tree import Tree
 from fewvox.language.acoustic.calibration import Calibration
+from fewvox.language.acoustic.speller import Speller
 from fewvox.text.grammars.ngram import BEGIN, END
 from fewvox.text.ipa import FEATURE_NAMES, phone_features
 from fewvox.text.kneser_ney import count_bigrams
@@ -52,6 +53,8 @@ class SpeechModel:
     """How the model was made, a step a line."""
     calibration: Calibration | None = None
     """None: that of the built-in model with the same family of codebook serves."""
+    speller: Speller | None = None
+    """What `transcribe` needs. Only `adapt` with `transcribe=True` makes one."""
     sentences_in_file: int = field(default=0, init=False)
     """How many sentences the file that it was loaded from spells out. Only files of format 1 hold any."""
 
@@ -98,6 +101,7 @@ class SpeechModel:
             "lexicon_words": len(self.pronouncer.lexicon),
             "spelling_rules": len(self.pronouncer.rules.rules) if self.pronouncer.rules else 0,
             "text_is_ipa": self.pronouncer.ipa,
+            "transcribes": self.speller is not None,
             "history": "; ".join(self.history),
             "user_data": self._user_data(),
         }
@@ -112,6 +116,8 @@ class SpeechModel:
             )
         elif self.phone_bigrams:
             held.append("counts of pairs of phones, but no sentences")
+        if self.speller:
+            held.append(f"{len(self.speller.words)} words, names included, with their counts but not their order")
         if self.pronouncer.lexicon:
             held.append(f"all {len(self.pronouncer.lexicon)} words of the lexicon")
         if self.pronouncer.rules:
@@ -145,7 +151,8 @@ class SpeechModel:
             **(self.calibration.to_arrays() if self.calibration else {}),
             "phones": np.array(list(self.phones.values()), bool).reshape(-1, 2, len(self.feature_names)),
         }
-        return store.Stored(KIND, settings, arrays)
+        speller_settings, speller_arrays = self.speller.contents() if self.speller else ({}, {})
+        return store.Stored(KIND, settings | speller_settings, arrays | speller_arrays)
 
     @classmethod
     def load(cls, source: PathLike = DEFAULT, *, encoder: PathLike | None = None) -> Self:
@@ -187,6 +194,7 @@ class SpeechModel:
             count_bigrams(map(str.split, sentences)) if sentences else _stored_bigrams(settings),
             _texts(settings["history"]),
             Calibration.from_stored(stored),
+            Speller.from_stored(stored),
         )
         object.__setattr__(model, "sentences_in_file", len(sentences))
         return model

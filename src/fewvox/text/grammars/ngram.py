@@ -44,7 +44,7 @@ class NgramModel:
         return {word: index for index, word in enumerate(self.vocabulary)}
 
     @cached_property
-    def _suffixes(self) -> Ints:
+    def suffixes(self) -> Ints:
         """For each entry, the longest shorter entry that it ends with."""
         size = len(self.vocabulary)
         suffixes = np.zeros(len(self.keys), np.int64)
@@ -65,7 +65,7 @@ class NgramModel:
             history, word = np.divmod(self.keys[entries], size)
             toll = np.zeros(len(entries))
             while len(entries):
-                toll, history = toll + self.log_backoffs[history], self._suffixes[history]
+                toll, history = toll + self.log_backoffs[history], self.suffixes[history]
                 shorter, found = find_keys(self.keys, history * size + word)
                 self.log_probabilities[entries[found]] = toll[found] + self.log_probabilities[shorter[found]]
                 entries, history, word, toll = entries[~found], history[~found], word[~found], toll[~found]
@@ -86,7 +86,7 @@ class NgramModel:
                 if found:
                     break
                 total += self.log_backoffs[history]
-                history = int(self._suffixes[history])
+                history = int(self.suffixes[history])
             total += float(self.log_probabilities[entry])
             history = int(entry)
         return float(total)
@@ -104,8 +104,8 @@ class NgramModel:
         arrival, toll = np.arange(len(self.keys)), np.zeros(len(self.keys))
         for first, end in zip((1, *self.order_ends), self.order_ends, strict=False):
             passed = first + np.flatnonzero(~is_node[first:end])
-            arrival[passed] = arrival[self._suffixes[passed]]
-            toll[passed] = toll[self._suffixes[passed]] + self.log_backoffs[passed]
+            arrival[passed] = arrival[self.suffixes[passed]]
+            toll[passed] = toll[self.suffixes[passed]] + self.log_backoffs[passed]
         node = np.cumsum(is_node) - 1
         node[[ROOT, start]] = node[[start, ROOT]]
 
@@ -113,7 +113,7 @@ class NgramModel:
         spoken = np.array([token not in marks and (keep is None or keep(token)) for token in self.vocabulary])
         said = 1 + np.flatnonzero(spoken[word[1:]])
         backed = 1 + np.flatnonzero(is_node[1:])
-        onto = np.append(said, self._suffixes[backed])
+        onto = np.append(said, self.suffixes[backed])
         log_weight = np.append(self.log_probabilities[said], self.log_backoffs[backed]) + toll[onto]
         source, target = node[np.append(history[said], backed)], node[arrival[onto]]
         label = np.append(word[said], np.full(len(backed), -1))

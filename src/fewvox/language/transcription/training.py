@@ -1,0 +1,160 @@
+"""Teaching a model a language's own spelling, from minutes of transcribed speech."""
+
+import logging
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewvox import progress
+from fewvox.arrays import Ints
+from fewvox.codebooks.neural import NeuralCodebook
+from fewvox.errors import InputError, LimitError
+from fewvox.language.acoustic.clips import Clip, minutes
+from fewvox.language.acoustic.speller import MAX_LETTERS, Speller
+from fewvox.language.error_rates import error_rate
+from fewvox.language.transcription import ctc
+from fewvox.language.transcription.decoding import Decoder
+from fewvox.language.transcription.fitting import Student, fit, shuffled
+from fewvox.language.transcription.language_model import letter_model, spellable, vocabulary
+from fewvox.language.transcription.lessons import Lesson, encode
+from fewvox.language.transcription.letters import BLANK, SPACE, count_words, parts_of, spelled
+from fewvox.outcomes import Outcome
+from fewvox.parallel import local_map
+from fewvox.text.pronunciation import Pronouncer
+
+_RATE, _FIRST_RATE = 1.5e-3, 3e-2
+# For ten minutes of speech. More speech gets fewer epochs and fewer altered copies.
+_EPOCHS, _COPIES = 18.0, 2
+_FIRST_SHARE, _LAST_SHARE = 0.2, 0.1
+_HELD_OUT_SHARE, _LEAST_HELD_OUT, _MOST_HELD_OUT = 0.1, 3, 80
+# A transcript is doubted if a letter costs more than this many nats, and this many times the median.
+_DOUBTED_COST, _DOUBTED_RATIO = 2.0, 2.0
+# Each doubling of the speech left this share of the errors, on Mboshi and Amharic from 10 to 90 minutes.
+_DOUBLING = 0.87
+
+_NO_WORDS = "Its transcript has no words. Write what is said."
+_TOO_SHORT = "It is too short for its transcript. Check the text and the times."
+_MISFIT = "The transcript does not seem to be what is said, so it was not learned from. Check it."
+
+
+@dataclass(frozen=True)
+class CharacterErrors:
+    """In percent, with accents and spaces, on utterances that were held out."""
+
+    percent: float
+    interval_percent: tuple[float, float]
+    """With 95% confidence."""
+    with_twice_the_data: float
+    """An estimate, from how the errors fell in other languages."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    speller: Speller
+    clips: tuple[Clip, ...]
+    """Those that it learned from."""
+    refused: tuple[Outcome, ...]
+    errors: CharacterErrors | None
+    """None if there was too little speech to hold any out."""
+
+
+def learn(
+    codebook: NeuralCodebook,
+    clips: Sequence[Clip],
+    pronouncer: Pronouncer,
+    more_words: Mapping[object, Mapping[str, int]],
+    executor: Executor,
+) -> Learned:
+    """From clips whose utterances hold their text. more_words: counts of words, by the name of their source."""
+    texts = {clip: spelled(clip.utterance.text) for clip in clips}
+    letters = (BLANK, SPACE, *sorted({letter for text in texts.values() for letter in text} - {SPACE}))
+    if len(letters) > MAX_LETTERS:
+        raise LimitError(f"The transcripts use {len(letters):,} different letters; the limit is {MAX_LETTERS:,}.")
+    number = {letter: index for index, letter in enumerate(letters)}
+    numbered = {clip: np.array([number[letter] for letter in text], int) for clip, text in texts.items()}
+    refused = {
+        clip: Outcome(clip.utterance.label, "failed", why) for clip in clips if (why := _fault(clip, numbered[clip]))
+    }
+    if not (clips := [clip for clip in clips if clip not in refused]):
+        raise InputError(
+            "No recording can be trained on:" + "".join(f"\n  {o.name}: {o.reason}" for o in refused.values())
+        )
+    others = [spellable(counts, letters, name) for name, counts in more_words.items()]
+
+    def words_of(lessons: Iterable[Lesson]) -> dict[str, int]:
+        return vocabulary([count_words(lesson.clip.utterance.text for lesson in lessons), *others])
+
+    scale = 10 / max(minutes(clips), 3)
+    versions = encode(codebook, clips, _COPIES if scale > 1 / 3 else 1, executor)
+    lessons = [Lesson(clip, numbered[clip], own) for clip, own in zip(clips, versions, strict=True)]
+    held_out, epochs = _held_out(lessons), max(_EPOCHS * scale**0.35, 3)
+    parts = [parts_of(letter) + _sounds_of(letter, pronouncer) for letter in letters]
+    student = Student.starting_from(codebook.network.trunk, codebook.letter_vectors, parts)
+
+    def train(stage: str, chosen: Sequence[Lesson], share: float, rate: float, *, frozen: bool = False) -> None:
+        groups = shuffled(chosen, share * epochs)
+        for _ in progress.track(fit(student, groups, rate, executor, frozen=frozen), stage, len(groups)):
+            pass
+
+    # The output layer learns first, alone. It cannot learn speech by heart, so wrong transcripts then stand out.
+    first = [lesson for lesson in lessons if lesson not in held_out]
+    train("Learning the letters", first, _FIRST_SHARE * max(scale, 1), _FIRST_RATE, frozen=True)
+    for lesson in _misfits(student.speller(letters, {}), lessons, executor):
+        refused[lesson.clip] = Outcome(lesson.clip.utterance.label, "doubtful", _MISFIT)
+    lessons = [lesson for lesson in lessons if lesson.clip not in refused]
+    kept, tested = ([lesson for lesson in lessons if (lesson in held_out) == side] for side in (False, True))
+    train("Learning to transcribe", kept or lessons, 1, _RATE)
+    errors = _errors(student.speller(letters, words_of(kept)), tested, executor) if kept and tested else None
+    if errors is None:
+        logging.getLogger("fewvox").warning("note: Measuring the errors needs at least 26 different sentences.")
+    train("Learning the held-out speech", [*lessons, *tested, *tested], _LAST_SHARE, _RATE / 5)
+    speller = student.speller(letters, words_of(lessons))
+    return Learned(speller, tuple(lesson.clip for lesson in lessons), tuple(refused.values()), errors)
+
+
+def _fault(clip: Clip, letters: Ints) -> str:
+    return _NO_WORDS if not len(letters) else _TOO_SHORT if 2 * ctc.least_steps(letters) > clip.frames else ""
+
+
+def _sounds_of(letter: str, pronouncer: Pronouncer) -> list[str]:
+    """With a spelling table, letters that sound alike share more parts."""
+    if not pronouncer.rules or not letter.strip():
+        return []
+    variants = (variant for word in pronouncer.transcribe(letter) for variant in word.pronunciations[:1])
+    return list(dict.fromkeys(f"sound {phone}" for variant in variants for phone in variant.phones))
+
+
+def _held_out(lessons: Sequence[Lesson]) -> set[Lesson]:
+    """Whole sentences, with all their repetitions. Mostly the same ones are held out after the corpus has grown."""
+    texts = sorted({lesson.letters.tobytes(): lesson for lesson in lessons}.values(), key=_rank)
+    count = min(round(_HELD_OUT_SHARE * len(texts)), _MOST_HELD_OUT)
+    chosen = {lesson.letters.tobytes() for lesson in texts[: count * (count >= _LEAST_HELD_OUT)]}
+    return {lesson for lesson in lessons if lesson.letters.tobytes() in chosen}
+
+
+def _rank(lesson: Lesson) -> int:
+    return zlib.crc32(lesson.clip.utterance.text.encode(errors="replace"))
+
+
+def _misfits(speller: Speller, lessons: Sequence[Lesson], executor: Executor) -> list[Lesson]:
+    def cost(lesson: Lesson) -> float:
+        graph = ctc.letter_graph(lesson.letters, len(speller.letters))
+        occupancy = ctc.occupy(graph, speller.log_probabilities(lesson.steps()))
+        if not len(occupancy.node):
+            return np.inf
+        typed = graph.state[occupancy.node] < len(speller.letters)
+        return -float(occupancy.weight[typed] @ occupancy.log_output[typed]) / len(lesson.letters)
+
+    costs = np.array(local_map(executor, cost, lessons))
+    most = max(_DOUBTED_COST, _DOUBTED_RATIO * float(np.median(costs)))
+    return [lesson for lesson, own in zip(lessons, costs, strict=True) if own > most]
+
+
+def _errors(speller: Speller, lessons: Sequence[Lesson], executor: Executor) -> CharacterErrors:
+    decode = Decoder(letter_model(speller.words, speller.letters))
+    written = local_map(executor, lambda lesson: decode(speller.log_probabilities(lesson.steps())), lessons)
+    rate = error_rate((own.tolist(), lesson.letters.tolist()) for own, lesson in zip(written, lessons, strict=True))
+    return CharacterErrors(rate.percent, rate.interval_percent, _DOUBLING * rate.percent)
