@@ -25,11 +25,14 @@ MINE = "An evening's work.\n"
 
 ALIGN = "align in --language en-us --no-adapt -o out"
 ALIGNED = "TextGrid", "eaf", "ctm", "json", "srt", "vtt"
+TRANSCRIBE = "transcribe in/call-home.ogg --model speller -o out"
 RECOGNIZE = "recognize in/call-home.ogg --words words.txt --language en-us"
 # A command line, and the path that it would write.
 WRITERS = [
     *((f"{ALIGN} --format {suffix.lower()}", f"out/call-home.{suffix}") for suffix in ALIGNED),
     (f"{ALIGN} --report", "out/report.html"),
+    *((f"{TRANSCRIBE} --format {suffix.lower()}", f"out/call-home.{suffix}") for suffix in ("eaf", "TextGrid", "txt")),
+    (f"{TRANSCRIBE} --report", "out/report.html"),
     ("measure in --language en-us -o out", "out"),
     ("adapt in --language en-us -o out", "out"),
     ("train in --language en-us --leaves 20 -o out", "out"),
@@ -50,6 +53,7 @@ WRITERS = [
         for name in ("voice.fewvox", "english.fewvox", "recognized.tsv", "samples/words.txt")
     ),
     ("demo out", "out/converted/11.wav"),
+    ("demo out", "out/drafts/john/11.eaf"),
     ("demo out", "out/aligned/john/11.TextGrid"),
 ]
 READERS = {"info", "score", "voice score", "voice live"}
@@ -57,13 +61,15 @@ SLOW = ("demo", "train", "adapt", "record")
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     Path("in").mkdir()
     for name in "call-home.ogg", "call-home.txt", "good-night.ogg", "good-night.txt":
         shutil.copy(SAMPLES / "commands" / name, "in")
     Path("words.txt").write_text("call home\n")
     shutil.copy(VOICE, "voice")
+    if TRANSCRIBE in request.node.name:
+        shutil.copy(request.getfixturevalue("speller"), "speller")
 
 
 def contents():

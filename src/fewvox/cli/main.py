@@ -8,13 +8,13 @@ import sys
 
 import typer
 
-from fewvox.cli import align, corpus, find, measure, overview, recognize, record, serve, training, voice
+from fewvox.cli import align, corpus, find, measure, overview, recognize, record, serve, training, transcribe, voice
 from fewvox.cli.console import LogHandler, say
 from fewvox.cli.interrupts import prompt_stop
 from fewvox.errors import FewvoxError
 
 app = typer.Typer(
-    help="Speech tools from a few minutes of speech: align, recognize and convert voices on a CPU.",
+    help="Speech tools from a few minutes of speech: transcribe, align, recognize and convert voices on a CPU.",
     epilog="Exit status: 0 all done, 1 some inputs doubtful or failed, 2 nothing could be done.",
     no_args_is_help=True,
     add_completion=False,
@@ -22,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in overview, align, measure, training, recognize, find, corpus, record, serve:
+for commands in overview, transcribe, align, measure, training, recognize, find, corpus, record, serve:
     app.add_typer(commands.app)
 app.add_typer(voice.app, name="voice")
 
