@@ -57,3 +57,14 @@ def english(tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "english.fewvox"
     fewvox.adapt(SAMPLES / "train", path, language="en-us")
     return path
+
+
+@pytest.fixture(scope="session")
+def speller(tmp_path_factory):
+    """The file of `compact` taught to write the sample commands."""
+    import fewvox
+    from tests.speech import SAMPLES
+
+    path = tmp_path_factory.mktemp("models") / "speller.fewvox"
+    fewvox.adapt(SAMPLES / "commands", path, model="compact", transcribe=True)
+    return path

@@ -11,6 +11,7 @@ from pathlib import Path
 from xml.sax.saxutils import escape
 
 import numpy as np
+import pympi
 import pytest
 from praatio import textgrid
 from wyoming.client import AsyncTcpClient
@@ -46,6 +47,7 @@ def follow(tmp_path, monkeypatch, command, capsys):
 def test_the_readme(follow):
     assert "Recognized 12 of 12" in follow("README.md")
     assert len(list(Path("fewvox-demo").rglob("*.TextGrid"))) >= 6
+    assert len(list(Path("fewvox-demo/drafts").rglob("*.eaf"))) == 6
     assert len(list(Path("fewvox-demo/converted").glob("*.wav"))) == 3
 
 
@@ -84,6 +86,30 @@ def test_the_linguists_guide(follow):
     follow("docs/aligning.md")
     assert textgrid.openTextgrid("for-praat/story.TextGrid", False).tierNames == ("A", "A - words", "A - phones")
     assert fewvox.score("for-elan", "for-praat").within_20_percent > 85
+
+
+def test_the_guide_to_transcribing(follow, monkeypatch):
+    """With `compact`, and with one of the two drafts corrected before the second round."""
+    adapt, rounds = fewvox.adapt, []
+
+    def adapt_offline(*arguments, **options):
+        for path in Path().glob("project/drafts/*.eaf"):
+            eaf = pympi.Eaf(str(path))
+            start, end, _ = eaf.get_annotation_data_for_tier("speech")[0]
+            eaf.remove_annotation("speech", start + 1)
+            eaf.add_annotation("speech", start, end, "lights on!")
+            eaf.to_file(str(path))
+        rounds.append(adapt(*arguments, **options | {"model": "compact"}))
+        return rounds[-1]
+
+    monkeypatch.setattr("fewvox.language.training.adaptation.adapt", adapt_offline)
+    shutil.copytree(SAMPLES / "commands", "project/transcribed")
+    session = np.concatenate([hiss(1), said("lights on"), hiss(1), said("good night"), hiss(1)])
+    audio.write("project/recordings/session.wav", session, RATE)
+    assert re.search(r"session 3\.\d+ .*night", follow("docs/transcribing.md"))
+    assert [len(result.outcomes) for result in rounds] == [12, 13]
+    lines = pympi.Eaf("project/drafts/session.eaf").get_annotation_data_for_tier("speech")
+    assert (len(lines), lines[0][2]) == (2, "lights on!")
 
 
 def test_the_developers_guide(follow, monkeypatch):

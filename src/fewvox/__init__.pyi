@@ -43,10 +43,10 @@ from .language.training.adaptation import TrainingResult as TrainingResult
 from .language.training.adaptation import adapt as adapt
 from .language.training.monolingual import train as train
 from .language.training.paper_methods import PaperSettings as PaperSettings
-from .language.transcription.training import CharacterErrors as CharacterErrors
 from .language.transcription.batch import TranscriptionResult as TranscriptionResult
 from .language.transcription.batch import transcribe as transcribe
 from .language.transcription.batch import transcribe_audio as transcribe_audio
+from .language.transcription.training import CharacterErrors as CharacterErrors
 from .outcomes import Outcome as Outcome
 from .server.serving import serve as serve
 from .summary import info as info

@@ -73,7 +73,8 @@ def demo(output: PathLike = "fewvox-demo", *, overwrite: bool = False, jobs: Job
             ("adapt", samples / "train", "--transcribe", "--model", "compact", "--language", "en-us", "-o", english),
         ),
         DemoStep(
-            f"Drafted transcripts of {len(drafted.files)} other recordings, to correct in ELAN.{_example(drafted.drafts)}",
+            f"Drafted {len(drafted.files)} other recordings, to correct in ELAN. Good drafts need ten minutes of "
+            f"examples.{_example(drafted.drafts)}",
             ("transcribe", samples / "test", "--model", english, "-o", drafts),
         ),
         DemoStep(
@@ -88,12 +89,12 @@ def demo(output: PathLike = "fewvox-demo", *, overwrite: bool = False, jobs: Job
 
 
 def _example(drafts: Sequence[Alignment]) -> str:
-    """The surest draft, beside what is said."""
+    """The last recording's draft, beside what is said."""
     if not drafts:
         return ""
-    surest = max(drafts, key=lambda draft: draft.confidence).utterance
-    text = " ".join(draft.utterance.text for draft in drafts if draft.utterance.audio == surest.audio)
-    return f"\n  Said:  {surest.audio.with_suffix('.txt').read_text('utf-8').strip()}\n  Draft: {text}"
+    sound = drafts[-1].utterance.audio
+    text = " ".join(draft.utterance.text for draft in drafts if draft.utterance.audio == sound)
+    return f"\n  Said:  {sound.with_suffix('.txt').read_text('utf-8').strip()}\n  Draft: {text}"
 
 
 def _copy_samples(folder: Path, overwrite: bool) -> None:
