@@ -253,6 +253,24 @@ def test_a_corrected_copy_follows_later_work_on_the_original():
     assert texts(draft(word="ma"), "A") == ["new", "here", "there", "ma n4", "ma n5"]
 
 
+@pytest.mark.parametrize("given", ["in", "out"])
+def test_a_copy_keeps_the_users_text_when_its_original_is_gone(given):
+    segmented(A=[(0, 1000, "mine"), (1000, 2000, "")])
+    draft()
+    Path("in/talk.eaf").unlink()
+    for word in "ma", "pa":
+        assert texts(draft(word=word, given=given), "A") == ["mine", f"{word} n2"]
+
+
+def test_deleting_the_tier_of_marks_accepts_every_draft_that_is_left():
+    eaf = pympi.Eaf(str(draft()))
+    eaf.remove_tier("speech - fewvox draft")
+    eaf.remove_annotation("speech", 1000)
+    eaf.to_file("out/talk.eaf")
+    shutil.rmtree("out/.fewvox")
+    assert [text for *_, text in truth("out")] == texts(draft(word="ma")) == ["wá n3", "wá n4"]
+
+
 @pytest.mark.parametrize("format", ["txt", "srt", "json"])
 def test_an_edited_draft_that_cannot_be_merged_is_refused(format):
     edit(draft(format), "wá n3", "wa na")

@@ -24,7 +24,8 @@ SPEECH = "speech"
 
 _ENDINGS = " - fewvox draft", " - fewvox words", " - fewvox confidence"
 _CHECKSUM = re.compile(r"#([0-9a-f]{6})")
-_IN_TIERS = re.compile(b"|".join(re.escape(_ENDINGS[0].encode(code)) for code in ("utf-8", "utf-16-le", "utf-16-be")))
+_CODES = "utf-8", "utf-16-le", "utf-16-be"
+_IN_TIERS = re.compile(b"|".join(re.escape(ending.encode(code)) for ending in _ENDINGS for code in _CODES))
 _SIGNS = {".eaf": _IN_TIERS, ".textgrid": _IN_TIERS, ".json": re.compile(rb'"draft": ?"(\d+% )?#[0-9a-f]{6}')}
 
 
@@ -49,7 +50,7 @@ def draft_record(path: Path) -> dict[str, Any]:
 
 
 def is_draft_file(path: Path) -> bool:
-    """Whether `transcribe` wrote this file, or it has marks. Its text may have been corrected since."""
+    """Whether `transcribe` wrote this file, or it has its tiers. Its text may have been corrected since."""
     if draft_record(path):
         return True
     with suppress(InputError):

@@ -38,6 +38,8 @@ class Document:
     emptied: frozenset[Segment] = frozenset()
     """Where the untouched drafts were."""
     notes: tuple[str, ...] = ()
+    is_draft: bool = False
+    """Whether it has been drafted before."""
 
     @property
     def is_elan(self) -> bool:
@@ -49,7 +51,8 @@ class Document:
 
     @classmethod
     def read(cls, path: Path, sound: Path, encoding: str) -> Self:
-        found = read_annotation(path, sound, "utf-8" if is_draft_file(path) else encoding)
+        is_draft = is_draft_file(path)
+        found = read_annotation(path, sound, "utf-8" if is_draft else encoding)
         tiers = {key: replace(tier, name=key) for key, tier in by_unique_name(found.tiers).items()}
         written = from_rows(draft_record(path).get("words"))
         emptied, held, candidates = set[Segment](), 0, other_tiers(Annotation(tuple(tiers.values())))
@@ -69,7 +72,8 @@ class Document:
                 tiers[key] = labelled(replace(tiers[key], intervals=_without(tiers[key].intervals, gone)))
         note = f"{held} of its drafts were left as they are, since you have worked on their words. Correct their text."
         names = tuple(tier.name for tier in found.tiers)
-        return cls(path, replace(found, tiers=tuple(tiers.values())), names, frozenset(emptied), (note,) * bool(held))
+        annotation = replace(found, tiers=tuple(tiers.values()))
+        return cls(path, annotation, names, frozenset(emptied), (note,) * bool(held), is_draft)
 
     def following(self, source: "Document", before: Mapping[str, Sequence[Interval]]) -> Self:
         """This copy of `source` with the changes made there since it held `before`. Text that was typed here wins."""

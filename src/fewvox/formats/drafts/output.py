@@ -55,7 +55,7 @@ class DraftFile:
 
     def write(self, drafts: Sequence[Alignment], seconds: float) -> tuple[list[Alignment], tuple[str, ...]]:
         """Write those of the drafts whose place is still free. Returns them, and what the user must be told."""
-        before = read_bytes(self.path) if self.path and self._is_corrected(self.path) else None
+        before = read_bytes(self.path) if self.path and self.is_merged() else None
         document, source = self._documents()
         free = vacancies(document, replace(self.recording, annotation=document.path), self.tiers)
         texts = {key: spans_of(labelled(tier).intervals) for key, tier in document.tiers.items()}
@@ -80,7 +80,7 @@ class DraftFile:
         content, place = text.encode(errors="backslashreplace"), sound.parent.resolve() / sound.name
         record["audio"] = [relative_link(place, self.path.parent.resolve()), str(place)]
         record["digest"] = hashlib.sha256(content).hexdigest()
-        holds_corrections = self.path.suffix in _EDITABLE and source.path is not None and is_draft_file(source.path)
+        holds_corrections = self.path.suffix in _EDITABLE and source.is_draft
         outputs.write(
             self.path,
             content,
@@ -92,8 +92,18 @@ class DraftFile:
         return drafts, document.notes
 
     def is_merged(self) -> bool:
-        """Whether the file that is there holds corrections, and will be built upon."""
-        return self.path is not None and self._is_corrected(self.path)
+        """Whether the file that is there will be built upon: it was edited, or it is a copy whose original is gone."""
+        if self.path is None:
+            return False
+        is_copy = any(key.startswith("source") for key in draft_record(self.path))
+        return self._is_corrected(self.path) or (
+            is_copy and not self._original and outputs.origin_of(self.path) != "user"
+        )
+
+    @property
+    def _original(self) -> Path | None:
+        origin = self.recording.annotation
+        return None if origin and self.path and self.path.exists() and origin.samefile(self.path) else origin
 
     def _is_corrected(self, path: Path) -> bool:
         if path.suffix in _EDITABLE and outputs.origin_of(path) == "user" and is_draft_file(path):
@@ -103,10 +113,7 @@ class DraftFile:
 
     def _documents(self) -> tuple[Document, Document]:
         """The document to fill, and the one that it is a copy of."""
-        target = self.path if self.is_merged() else None
-        origin = self.recording.annotation
-        if origin and self.path and self.path.exists() and origin.samefile(self.path):
-            origin = None
+        target, origin = self.path if self.is_merged() else None, self._original
         # Corrections made in one format reach the others.
         for other in (self.path.with_suffix(suffix) for suffix in _EDITABLE) if self.path else ():
             if other == self.path or not self._is_corrected(other):
@@ -146,4 +153,4 @@ def _span(draft: Alignment) -> tuple[float, float]:
 
 def _source_key(source: Document) -> str:
     """The record keeps the tiers that the source had, so that the next run can tell what has changed there."""
-    return f"source {source.path.suffix.lower()} {is_draft_file(source.path)}" if source.path else "source"
+    return f"source {source.path.suffix.lower()} {source.is_draft}" if source.path else "no source"

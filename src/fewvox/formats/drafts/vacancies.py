@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from fewvox.errors import InputError
-from fewvox.formats.annotations.marks import SPEECH, drafted_tiers
+from fewvox.formats.annotations.marks import SPEECH, draft_tiers, is_draft_tier
 from fewvox.formats.annotations.stretches import overlaps, spans_of, union, within
 from fewvox.formats.annotations.tiers import labelled
 from fewvox.formats.annotations.transcripts import follows, id_tiers, speech_tiers
@@ -44,18 +44,18 @@ def vacancies(document: Document, recording: Utterance, wanted: Sequence[str]) -
         empty = [Segment(free, i.start, i.end) for tier in ids[:1] for i in _numbered(tier, document.is_elan)]
     if not wanted:
         _refuse_twins(marked, {segment.tier for segment in empty if segment not in document.emptied}, document)
-    marks = {name: spans_of(labelled(tier).intervals) for name, tier in drafted_tiers(tiers.values()).items()}
+    # An empty place that still has its mark or its words is a draft that the user has deleted.
+    traces = {key: spans_of(labelled(tier).intervals) for key, tier in tiers.items() if is_draft_tier(key)}
     segments, gaps = sorted(document.emptied), []
     for segment in (segment for segment in empty if segment not in document.emptied):
         if speech and not document.is_elan:
             gaps.append(segment)
-        elif not overlaps(marks.get(segment.tier, ()), segment.start, segment.end):
+        elif not any(overlaps(traces.get(key, ()), *segment[1:]) for key in draft_tiers(segment.tier)):
             segments.append(segment)
     texts = [(line.start, line.end) for tier in speech for line in labelled(tier).intervals]
-    taken = union([*texts, *(span for own in marks.values() for span in own), *(s[1:] for s in segments)])
-    was_drafted = bool(marks)
+    taken = union([*texts, *(span for own in traces.values() for span in own), *(s[1:] for s in segments)])
     names = tuple(dict.fromkeys([*(tier.name for tier in speech), *(segment.tier for segment in segments), free]))
-    return Vacancies(names, free, tuple(segments), tuple(gaps), taken, not (empty or was_drafted))
+    return Vacancies(names, free, tuple(segments), tuple(gaps), taken, not (empty or document.is_draft))
 
 
 def _numbered(tier: Tier, is_elan: bool) -> Sequence[Interval]:
