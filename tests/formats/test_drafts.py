@@ -25,6 +25,7 @@ EDITABLE = "eaf", "textgrid"
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(make(tmp_path, {"in/talk.wav": 5}))
+    monkeypatch.setenv("FEWVOX_CACHE", str(tmp_path / ".cache"))
 
 
 def draft(format=None, word="wá", given="in", out="out", tiers=(), meanwhile=lambda: None):
@@ -142,6 +143,22 @@ def test_a_recordings_own_transcript_wins_and_no_speech_is_given_twice():
     assert [text for *_, text in truth(".")] == ["wa na", "wa ne"]
     make(Path(), {"in/talk.lab": "all of it"})
     assert [text for *_, text in truth(".")] == ["all of it"]
+
+
+@pytest.mark.parametrize("format", ["txt", "srt", "vtt", "json"])
+def test_an_unedited_copy_of_any_format_is_still_a_draft(format):
+    copy = Path(shutil.copy(draft(format), "in"))
+    shutil.rmtree("out")
+    with pytest.raises(InputError, match="only drafts"):
+        read_corpus("in")
+    edit(copy, "wá n3", "wa na")
+    assert "wa na" in truth("in")[0][-1]
+
+
+def test_a_transcript_that_the_model_matches_exactly_is_no_draft():
+    make(Path(), {"in/talk.txt": (text := "wá n1\nwá n3\nwá n4\n")})
+    assert draft("txt").read_text("utf-8") == text
+    assert len(truth("in")) == 1
 
 
 def test_lines_of_text_that_were_joined_or_added_get_the_times_around_them():

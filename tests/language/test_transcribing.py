@@ -40,6 +40,7 @@ class Timer:
 @pytest.fixture(autouse=True)
 def timer(tmp_path, monkeypatch):
     monkeypatch.setattr("fewvox.language.transcription.batch.Transcriber", Timer)
+    monkeypatch.setenv("FEWVOX_CACHE", str(tmp_path / ".cache"))
     monkeypatch.chdir(tmp_path)
 
 

@@ -16,6 +16,7 @@ from fewvox.formats.annotations.provenance import Record
 from fewvox.formats.annotations.stretches import overlaps, union
 from fewvox.formats.annotations.transcripts import speaker_name
 from fewvox.formats.corpora import folders
+from fewvox.formats.drafts import copies
 from fewvox.formats.drafts.output import SUFFIXES
 from fewvox.formats.drafts.plain import TYPED, read_typed
 from fewvox.formats.records import MAX_SECONDS, Corpus, Utterance
@@ -29,6 +30,7 @@ def read_with_drafts(
 ) -> Corpus:
     """A folder's corpus, or the one that its table has `listed`, together with the drafts among its `files`."""
     drafts = {path for path in files if path.suffix.lower() in _SUFFIXES and _is_draft(path)}
+    drafts.update(_copies(files) if copies.has_traces() else ())
     rest = [path for path in files if path not in drafts]
     if not drafts:
         return listed or folders.read_folder(root, rest, tiers, encoding)
@@ -67,6 +69,12 @@ def linked_recording(path: Path) -> Path | None:
 def _is_draft(path: Path) -> bool:
     """What `align` made of a draft has its marks too, but is read as an alignment."""
     return is_draft_file(path) and not Record.read(path)
+
+
+def _copies(files: Sequence[Path]) -> list[Path]:
+    sounds = {folders.stem_key(path): path for path in files if path.suffix.lower() in audio.SUFFIXES}
+    typed = ((path, sounds.get(folders.stem_key(path))) for path in files if path.suffix.lower() in TYPED)
+    return [path for path, sound in typed if sound and copies.is_copy(path, sound)]
 
 
 def _is_users_transcript(path: Path) -> bool:

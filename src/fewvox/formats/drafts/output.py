@@ -17,7 +17,7 @@ from fewvox.formats.annotations.provenance import Record
 from fewvox.formats.annotations.stretches import overlaps, spans_of
 from fewvox.formats.annotations.tiers import labelled
 from fewvox.formats.annotations.transcripts import speaker_name
-from fewvox.formats.drafts import filling, plain
+from fewvox.formats.drafts import copies, filling, plain
 from fewvox.formats.drafts.documents import Document, from_rows, to_rows
 from fewvox.formats.drafts.vacancies import Vacancies, vacancies
 from fewvox.formats.records import Alignment, Tier, Utterance
@@ -63,7 +63,7 @@ class DraftFile:
         if self.path is None:
             return drafts, document.notes
         tiers, sound = filling.filled(document, drafts, free.free_tier), self.recording.audio
-        record: dict[str, Any] = {}
+        record, is_wholly_drafted = dict[str, Any](), False
         if self.path.suffix in _EDITABLE:
             if self.path.suffix == ".eaf":
                 text = filling.as_eaf(tiers, document, source, sound, self.path)
@@ -75,8 +75,10 @@ class DraftFile:
         elif self.path.suffix == ".json":
             text = plain.as_json(self._lines(tiers, free.tiers, drafts), self.recording.name, seconds)
         else:
-            text, lines = plain.as_typed(self._lines(tiers, free.tiers, drafts), self.path)
+            said = self._lines(tiers, free.tiers, drafts)
+            text, lines = plain.as_typed(said, self.path)
             record["lines"] = to_rows({"": lines})
+            is_wholly_drafted = bool(drafts) and len(drafts) == len(said)
         content, place = text.encode(errors="backslashreplace"), sound.parent.resolve() / sound.name
         record["audio"] = [relative_link(place, self.path.parent.resolve()), str(place)]
         record["digest"] = hashlib.sha256(content).hexdigest()
@@ -89,6 +91,8 @@ class DraftFile:
             payload={"draft": record},
             precious=before is not None or holds_corrections,
         )
+        if is_wholly_drafted:
+            copies.remember(self.path, sound)
         return drafts, document.notes
 
     def is_merged(self) -> bool:

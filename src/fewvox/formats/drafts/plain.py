@@ -45,12 +45,14 @@ def as_json(lines: Sequence[Alignment], name: str, seconds: float) -> str:
 
 
 def read_typed(path: Path, recording: Utterance) -> list[Utterance]:
-    """An utterance for each line or cue of a draft that has its record. One that was not changed is still a draft."""
-    text, written = read_text(path), from_rows(draft_record(path).get("lines")).get("", ())
+    """An utterance for each line or cue. Those that were not changed are still drafts, as is all of a mere copy."""
+    text = read_text(path)
+    written: Sequence[Interval] = from_rows(draft_record(path).get("lines")).get("", ())
     if path.suffix.lower() == ".txt":
         lines = list(_timed([" ".join(line.split()) for line in lines_of(text) if line.strip()], written))
     else:
         lines = _cues(text, path)
+    written = written if draft_record(path) else [_noted(line, True) for line in lines]
     drafts = {line.label for line in written if line.label.startswith(_DRAFT)}
     like = replace(recording, tier=SPEECH)
     return [
