@@ -110,7 +110,7 @@ def transcribe(
             try:
                 if isinstance(own, InputError):
                     raise own
-                written, notes = recording.file.write(own, recording.seconds)
+                written, notes = recording.file.write([draft for draft in own if draft.words], recording.seconds)
             except (InputError, OSError) as error:
                 outcomes.append(Outcome(name, "failed", str(error)))
                 continue
@@ -141,7 +141,7 @@ def transcribe_audio(
         clip = analyse_samples(file.recording, _blocks(mono), folder / "audio", Waveform())
         hear, find = partial(_hear, transcriber), partial(detect, SpeechDetector(near_only=False))
         (drafts,) = _drafts_of([clip], [file.vacancies()], find, hear, executor, lambda _: None)
-    return tuple(drafts)
+    return tuple(draft for draft in drafts if draft.words)
 
 
 def _blocks(samples: Floats) -> Iterator[Floats]:
@@ -149,8 +149,7 @@ def _blocks(samples: Floats) -> Iterator[Floats]:
 
 
 def _lacking(vacancies: Vacancies, drafts: Sequence[Alignment]) -> list[str]:
-    filled = {(draft.utterance.tier, draft.utterance.start, draft.utterance.end) for draft in drafts}
-    if empty := [segment for segment in vacancies.segments if segment not in filled]:
+    if empty := [draft.utterance for draft in drafts if not draft.words]:
         return [f"No words were heard in {len(empty)} of its segments, the first at {empty[0].start:.2f} s."]
     return [] if drafts else ["It has no speech left to draft." if vacancies.taken else "No speech was found in it."]
 
@@ -203,7 +202,7 @@ def _drafts_of(
     executor: Executor,
     advance: Callable[[float], None],
 ) -> Iterator[list[Alignment]]:
-    """The drafts of each clip. advance: is told the share of the work that is done."""
+    """The drafts of each clip, with those that got no words. advance: is told the share of the work that is done."""
     windows = [[(clip, first) for first in range(0, clip.frames, WINDOW_FRAMES)] for clip in clips]
     detected = ordered_map(executor, find, chain.from_iterable(windows))
     activities = (Activity.joined(list(islice(detected, len(own)))) for own in windows)
@@ -218,8 +217,7 @@ def _drafts_of(
 
     words = heard()
     for clip, tasks in zip(clips, plans, strict=True):
-        drafts = (drafted(task, list(islice(words, len(task.pieces))), clip.utterance) for task in tasks)
-        yield [draft for draft in drafts if draft]
+        yield [drafted(task, list(islice(words, len(task.pieces))), clip.utterance) for task in tasks]
 
 
 def _hear(transcriber: Transcriber, clips: Sequence[Clip]) -> list[list[Interval]]:

@@ -60,25 +60,23 @@ def _between(spans: Sequence[tuple[float, float]], seconds: float) -> list[tuple
     return gaps
 
 
-def drafted(task: Task, heard: Sequence[Sequence[Interval]], recording: Utterance) -> Alignment | None:
-    """The draft of a task, from the words of each of its pieces. None if there are no words."""
+def drafted(task: Task, heard: Sequence[Sequence[Interval]], recording: Utterance) -> Alignment:
+    """The draft of a task, from the words of each of its pieces. There may be none."""
     tier, start, end = task.segment
     words = [
         replace(word, start=word.start + first * FRAME_SECONDS, end=word.end + first * FRAME_SECONDS)
         for (first, _), own in zip(task.pieces, heard, strict=True)
         for word in own
     ]
-    if not words:
-        return None
     # Each word keeps a millisecond inside the segment, which is the least that ELAN can show.
-    placed, at, step = [], start, min(0.001, (end - start) / len(words))
+    placed, at, step = [], start, min(0.001, (end - start) / max(1, len(words)))
     for index, word in enumerate(words):
         last = end - step * (len(words) - 1 - index)
         begin = min(max(at, round(word.start, 3)), last - step)
         at = min(max(begin + step, round(word.end, 3)), last)
         placed.append(Interval(round(begin, 6), round(at, 6), word.label, float(word.confidence)))
     text = " ".join(word.label for word in placed)
-    confidence = sum(word.confidence * len(word.label) for word in placed) / sum(len(word.label) for word in placed)
+    confidence = sum(word.confidence * len(word.label) for word in placed) / max(1, len(text.replace(" ", "")))
     speaker = speaker_name(recording, tier)
     utterance = replace(recording, text=text, speaker=speaker, start=start, end=end, tier=tier, draft=True)
     return Alignment(utterance, tuple(placed), (), confidence)
