@@ -23,8 +23,8 @@ WINDOW_FRAMES = 1000
 _CONTEXT = 200
 
 # These were chosen on Amharic and Mboshi, clean, in noise and with every second sentence 25 dB down.
-# An utterance reaches as far as speech is possible, but must hold some that is sure.
-_POSSIBLE, _SURE, _LEAST_SURE_FRAMES = 0.2, 0.9, 12
+# An utterance reaches as far as speech is likely, but must hold some that is sure.
+_LIKELY, _SURE, _LEAST_SURE_FRAMES = 0.5, 0.9, 12
 _PAUSE_FRAMES = 50
 _MARGIN_FRAMES = 20
 # Beyond this length an utterance is cut at any pause, since short ones are quicker to draft and to correct.
@@ -57,7 +57,7 @@ class Activity:
     def utterances(self, first: int, stop: int, longest: int) -> list[Frames]:
         """The utterances in a span, each with its margins and at most `longest` frames long. None overlap."""
         runs: list[Frames] = []
-        for start, end in _runs(self.speech[first:stop] > _POSSIBLE) + first:
+        for start, end in _runs(self.speech[first:stop] > _LIKELY) + first:
             joins = bool(runs) and start - runs[-1][1] < _PAUSE_FRAMES
             runs.append((runs.pop()[0] if joins else int(start), int(end)))
         spoken = (run for run in runs if (self.speech[slice(*run)] > _SURE).sum() >= _LEAST_SURE_FRAMES)
@@ -92,9 +92,10 @@ class Activity:
             ahead = slice(first, min(stop, first + longest + edge))
             speech = ndimage.uniform_filter1d(self.speech[ahead], _DIP_FRAMES)[edge:-edge]
             loudness = ndimage.uniform_filter1d(np.exp(self.energy[ahead].astype(float)), _DIP_FRAMES)[edge:-edge]
-            # 20 dB count as much as the whole range of the probability.
-            best = int(np.argmin(speech + np.log(np.maximum(loudness, 1e-30)) / (20 * DECIBEL) * (speech > 0.5) / 10))
-            if speech[best] > 0.5 and stop - first <= longest:
+            # Within speech, quiet settles a tie: 20 dB count as a tenth of the probability.
+            level = np.log(np.maximum(loudness / (loudness.max() + 1e-30), 1e-4)) / (200 * DECIBEL)
+            best = int(np.argmin(np.where(speech > _LIKELY, 1 + speech + level, speech)))
+            if speech[best] > _LIKELY and stop - first <= longest:
                 break
             yield from self._cut(first, first + edge + best, longest)
             first += edge + best
