@@ -3,11 +3,10 @@
 python -m benchmarks.recognition errors [MODEL...] | amharic | curves [MODEL...] | plot
 """
 
-import hashlib
 import json
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +14,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import fewvox
-from fewvox.codebooks.large import LargeCodebook
 from fewvox.files import write_text
 from fewvox.language.acoustic.baum_welch import inventory
 from fewvox.language.acoustic.clips import minutes
@@ -33,27 +31,12 @@ from recipes.sources import data_folder
 LISTS = ("fr", "el", "ar")
 MODELS = ("compact", "large", "classic")
 RESULTS = Path("build/recognition")
-_encoded: dict[bytes, np.ndarray] = {}
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Remembering(LargeCodebook):
-    """Encodes each clip once, however many models are tried on it."""
-
-    def steps(self, frames, normalisation):
-        if (key := hashlib.sha1(frames.tobytes()).digest()) not in _encoded:
-            _encoded[key] = super().steps(frames, normalisation)
-        return _encoded[key]
 
 
 @cache
 def built_in(name: str) -> fewvox.SpeechModel:
     model = fewvox.SpeechModel.load(name)
-    if name != "large":
-        return model
-    return replace(
-        model, codebook=Remembering(*(getattr(model.codebook, f.name) for f in fields(LargeCodebook) if f.init))
-    )
+    return replace(model, codebook=model.codebook.keeping_encodings())
 
 
 def folder(code: str) -> Path:

@@ -15,6 +15,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from rapidfuzz import process
 from rapidfuzz.distance import Indel
 from sklearn.neural_network import MLPClassifier
 
@@ -22,22 +23,27 @@ import fewvox
 from fewvox.codebooks.normalisation import Normalisation
 from fewvox.hmm.scores import Scores
 from fewvox.language.acoustic.calibration import Calibration, Classifier
+from fewvox.language.acoustic.graphs import phones_of
 from fewvox.language.acoustic.model import BUILT_IN_FOLDER, SpeechModel
 from fewvox.language.recognition.confidence import word_evidence
 from fewvox.language.recognition.keywords import KeywordSearch
 from fewvox.parallel import workers
+from fewvox.text.ipa import phone_features
 from fewvox.text.language_model import text_ngrams
+from fewvox.text.pronunciation.words import Pronunciation, Word
 from recipes import sources, tuning_speech
 from recipes.scenes import Backgrounds
 from recipes.tuning_speech import Language, in_random_scene
 
-SHARES = {"listed": 0.56, "rivals": 0.21, "near miss": 0.12, "other": 0.09, "no speech": 0.02}
+SHARES = {"listed": 0.45, "rivals": 0.4, "near miss": 0.08, "other": 0.05, "no speech": 0.02}
 """How often each kind of trial is taken to happen. With `rivals`, the list has the phrase and others one word away."""
 
 # These languages are adapted to first, since most users' models are.
 _ADAPTED = {"fa-cv": "fa", "hsb-cv": "hsb"}
 _KEYWORD_LISTS, _KEYWORDS = 3, 20
 _LIST_SIZES = (8, 30, 120)
+# The share of a list's phones that are made wrong.
+_ACCENT = 0.07
 
 
 class Heard(NamedTuple):
@@ -78,6 +84,33 @@ def one_word_away(text: str, vocabulary: Sequence[str], random: np.random.Genera
     return " ".join(words[:at] + given + words[at + taken :])
 
 
+def rivals_of(text: str, vocabulary: Sequence[str], random: np.random.Generator) -> list[str]:
+    """What a grammar might also allow: one phrase for every second word, in which a word is changed to a like one."""
+    words, rivals = text.split(), [one_word_away(text, vocabulary, random)]
+    for at in random.permutation(len(words))[: (len(words) + 1) // 2]:
+        alike = process.extract(words[at], sorted(set(vocabulary) - {words[at]}), scorer=Indel.distance, limit=4)
+        rivals.append(" ".join([*words[:at], alike[random.integers(len(alike))][0], *words[at + 1 :]]))
+    return rivals
+
+
+def in_another_accent(grammar: fewvox.Grammar, random: np.random.Generator) -> fewvox.Grammar:
+    """With a phone of some words dropped or changed to a similar one, as if the lexicon were of another accent."""
+    phones = phones_of(grammar.words)
+    features = np.array([phone_features(phone).ravel() for phone in phones])
+
+    def changed(word: Word) -> Word:
+        said = word.pronunciations[0].phones
+        if random.random() > _ACCENT * len(said):
+            return word
+        at = random.integers(len(said))
+        similar = np.argsort((features != features[phones.index(said[at])]).sum(1))[1:7]
+        other = () if random.random() < 0.4 and len(said) > 2 else (phones[random.choice(similar)],)
+        said = (*said[:at], *other, *said[at + 1 :])
+        return replace(word, pronunciations=(Pronunciation(said, said, 0.0),))
+
+    return replace(grammar, words=tuple(map(changed, grammar.words)))
+
+
 def sentence_trials(model: SpeechModel, heard: Sequence[Heard], name: str) -> Iterator[Trial]:
     random = np.random.default_rng(len(heard))
     texts = random.permutation(sorted({each.text for each in heard} - {""})).tolist()
@@ -85,7 +118,8 @@ def sentence_trials(model: SpeechModel, heard: Sequence[Heard], name: str) -> It
     sizes = np.cumsum(np.resize(_LIST_SIZES, len(texts)))
     groups = [group.tolist() for group in np.split(np.array(texts), sizes[sizes < len(texts) - 1])]
     for number, group in enumerate(groups):
-        near, nearer = ([one_word_away(text, vocabulary, random) for text in group] for _ in range(2))
+        near = [one_word_away(text, vocabulary, random) for text in group]
+        nearer = [rival for text in group for rival in rivals_of(text, vocabulary, random)]
         others = [text for text in groups[number - 1] if text not in group]
         said = [each for each in heard if each.text in group]
         for kind, entries, tried in (
@@ -97,7 +131,9 @@ def sentence_trials(model: SpeechModel, heard: Sequence[Heard], name: str) -> It
         ):
             if not entries:
                 continue
-            recognizer = fewvox.Recognizer(model, list(dict.fromkeys(entries)))
+            grammar = fewvox.Grammar.from_words(dict.fromkeys(entries), model.pronouncer)
+            # Among close rivals, a changed phone would turn the right entry into a wrong one.
+            recognizer = fewvox.Recognizer(model, grammar if kind == "rivals" else in_another_accent(grammar, random))
             for each in tried:
                 readings, frames = recognizer.search_whole([each.scores], len(each.scores))
                 if readings and (each.text in entries) == (kind in ("listed", "rivals")):

@@ -2,7 +2,8 @@
 
     python -m recipes.encoder_graph
 
-It downloads the publisher's whole file (2.3 GB), and writes into the package's `codebooks/graphs`.
+It downloads the publisher's whole file (2.3 GB), and writes into the package's `codebooks/graphs`. It also writes what
+`transformers` makes of a sample, which the tests compare with.
 """
 
 import hashlib
@@ -10,14 +11,20 @@ import io
 import json
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
 from huggingface_hub import hf_hub_download
 from torch import nn
-from transformers import Wav2Vec2BertConfig
+from transformers import SeamlessM4TFeatureExtractor, Wav2Vec2BertConfig
 from transformers.models.wav2vec2_bert import modeling_wav2vec2_bert as modeling
 
+from fewvox import audio
 from fewvox.codebooks import w2v_bert
+from fewvox.dsp.filterbank import KALDI, RATE_HZ
+
+_SAMPLE = Path(audio.__file__).parents[1] / "samples" / "test" / "john" / "11.ogg"
+_REFERENCE = Path(__file__).parents[1] / "tests" / "codebooks" / "w2v_bert_reference.npz"
 
 
 class _EightBitProduct(torch.autograd.Function):
@@ -108,11 +115,24 @@ def part(file: Path, prefix: str) -> dict[str, object]:
     return {"start": start, "stop": stop, "sha256": digest, "shapes": {name: tensors[name]["shape"] for name in names}}
 
 
+def write_reference(config: Wav2Vec2BertConfig) -> None:
+    source, samples = w2v_bert.SOURCE, audio.read(_SAMPLE, RATE_HZ)
+    # Our frames are centred, and theirs start at the first sample.
+    padded = np.pad(samples, (KALDI.window - KALDI.step) // 2, "edge")
+    inputs = SeamlessM4TFeatureExtractor()(padded, sampling_rate=RATE_HZ, return_tensors="pt")["input_features"]
+    model = modeling.Wav2Vec2BertModel.from_pretrained(source.repository, config=config, revision=source.revision)
+    with torch.no_grad():
+        hidden = model.eval()(inputs, output_hidden_states=True).hidden_states
+    kept = {"inputs": inputs, **{f"layer{layer}": hidden[layer] for layer in (1, 6, 10)}}
+    np.savez(_REFERENCE, **{name: values[0, ::10].half().numpy() for name, values in kept.items()})
+
+
 def main() -> None:
     source, folder = w2v_bert.SOURCE, w2v_bert.GRAPHS
     config = Wav2Vec2BertConfig.from_pretrained(
         source.repository, revision=source.revision, attn_implementation="eager"
     )
+    write_reference(config)
     modeling._apply_relative_key_position_encoding = _position_bias
     (folder / "projection.onnx").write_bytes(weightless(Projection(config), config.feature_projection_input_dim))
     (folder / "layer.onnx").write_bytes(weightless(Layer(config), config.hidden_size))

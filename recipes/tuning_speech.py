@@ -69,12 +69,15 @@ def backgrounds() -> Backgrounds:
 def in_random_scene(
     samples: np.ndarray, scenery: Backgrounds, random: np.random.Generator, *, clean: bool
 ) -> np.ndarray:
-    """A clean scene is the clip as it is, or padded with a faint hiss, and now and then sent down a telephone line."""
+    """A clean scene is the clip as it is, cut too tightly, or padded with a faint hiss. Some go down a phone line."""
+    if random.random() < 0.2:
+        first, last = np.flatnonzero(np.abs(samples) > np.abs(samples).max() * random.uniform(0.05, 0.25))[[0, -1]]
+        samples = samples[first:last] if last - first > RATE_HZ // 6 else samples
     if not clean or random.random() < 0.5:
         samples = np.pad(samples, random.integers(RATE_HZ // 2, size=2))
         samples = samples + random.normal(0, active_level(samples) * 10 ** -random.uniform(2, 4), len(samples))
     if not clean:
-        noise, talk = random.uniform(5, 18), random.uniform(8, 20)
+        noise, talk = random.uniform(4, 16), random.uniform(8, 18)
         scenes = {"noise": noise}, {"talk": talk}, {"noise": noise, "room": True}, {"room": True}
         samples = scenery.staged(samples, random, **scenes[random.choice(4, p=[0.35, 0.3, 0.27, 0.08])])
     return transmitted(samples, random) if random.random() < 0.12 else samples.astype(np.float32)

@@ -56,7 +56,7 @@ WRITERS = [
     ("demo out", "out/drafts/john/11.eaf"),
     ("demo out", "out/aligned/john/11.TextGrid"),
 ]
-READERS = {"info", "score", "voice score", "voice live"}
+READERS = {"serve", "info", "score", "voice score", "voice live"}
 SLOW = ("demo", "train", "adapt", "record")
 
 

@@ -19,7 +19,7 @@ def random_scores(random, frames):
     prototypes = np.stack([random.permuted(np.tile(np.arange(3), (frames, 1)), axis=1)[:, :2], [[3, 4]] * frames], 1)
     values, pause = random.uniform(0.01, 1, prototypes.shape), random.normal(size=frames)
     return Scores(
-        prototypes.astype(np.uint16), values.astype(np.float32), pause.astype(np.float32), np.zeros(frames, np.float32)
+        prototypes.astype(np.uint16), values.astype(np.float32), pause.astype(np.float32), *np.zeros((2, frames), "f")
     )
 
 

@@ -19,9 +19,10 @@ def best_path(table, chain):
 def test_the_gains_are_those_of_aligning_every_edited_sentence(seed):
     table = np.random.default_rng(seed).normal(size=(14, 4))
     chain, words, wildcard = [0, 1, 2, 0], [(1, 2), (2, 4)], [3] * 8
-    dropped = [chain[:a] + chain[b:] for a, b in words]
-    added = [chain[:at] + wildcard + chain[at:] for at in (1, 2, 4)]
-    replaced = [chain[:a] + wildcard + chain[b:] for a, b in words]
-    expected = [max(best_path(table, edited) for edited in kind) for kind in (dropped, added, replaced)]
+    expected = [
+        [best_path(table, chain[:a] + chain[b:]) for a, b in words],
+        [max(best_path(table, chain[:at] + wildcard + chain[at:]) for at in word) for word in words],
+        [best_path(table, chain[:a] + wildcard + chain[b:]) for a, b in words],
+    ]
     found = edit_gains(table, np.array(chain), np.array(words), table[:, 3])
     np.testing.assert_allclose(found, np.array(expected) - best_path(table, chain))

@@ -24,7 +24,7 @@ def accepted(acoustic, compiled, phones):
     states = acoustic.table.ravel()[chain_units(acoustic, np.array(phones))[0]]
     count = len(acoustic.model.occupancy)
     scores = Scores(
-        states[:, None, None].astype(np.uint16), np.ones((len(states), 1, 1), "f"), *np.zeros((2, len(states)), "f")
+        states[:, None, None].astype(np.uint16), np.ones((len(states), 1, 1), "f"), *np.zeros((3, len(states)), "f")
     )
     densities = States(np.eye(count, dtype="f"), acoustic.model.states.stay).densities(compiled.graph.states)
     search = Search(compiled.graph, alternatives=50, beam=40)

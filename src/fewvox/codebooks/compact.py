@@ -1,7 +1,7 @@
 """The codebook of `compact`: a small network on the filterbank."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from fewvox.codebooks.base import Example, Scorer
 from fewvox.codebooks.front_end import FrontEnd, LogMel, NearTalker
 from fewvox.codebooks.network import Layer, NetworkStream, Window
 from fewvox.codebooks.neural import NeuralCodebook
-from fewvox.codebooks.normalisation import DECIBEL, Normalisation, PeakTracker
+from fewvox.codebooks.normalisation import DECIBEL, NEARBY_FRAMES, Normalisation, PeakTracker, energies, faintness
 from fewvox.codebooks.tuning import TuningInput, frozen_part
 from fewvox.dsp.filterbank import BANDS
 from fewvox.hmm.scores import Scores
@@ -29,6 +29,7 @@ UNIT = 15 * DECIBEL
 @dataclass(frozen=True, eq=False, repr=False)
 class CompactCodebook(NeuralCodebook):
     kind = "compact"
+    tuning_frames = 270_000  # 45 minutes, in new scenes each time.
     stem: Layer
     """Filters that slide over small patches of time and frequency."""
     subtracts_speaker_mean: bool = False
@@ -44,6 +45,15 @@ class CompactCodebook(NeuralCodebook):
 
     def scorer(self, normalisation: Normalisation, *, live: bool = False, hops: int = 1) -> Scorer:
         return _LiveScorer(self, normalisation, hops * self.stream_hop) if live else super().scorer(normalisation)
+
+    def score(self, frames: Floats, normalisation: Normalisation) -> Scores:
+        return self.with_faintness(super().score(frames, normalisation), energies(frames) - normalisation.peak)
+
+    def with_faintness(self, scores: Scores, energy: Floats, first: int = 0) -> Scores:
+        """energy: relative to the peak, with the scores' first frame at `first`."""
+        if self.subtracts_speaker_mean or not len(scores):  # That network looks too short a way back and ahead.
+            return scores
+        return replace(scores, faintness=faintness(energy)[first : first + len(scores)])
 
     def steps(self, frames: Floats, normalisation: Normalisation) -> Floats:
         return self.filtered(self.centred(normalisation.levelled(frames), normalisation))
@@ -92,6 +102,7 @@ class _LiveScorer(Scorer):
         self.normalisation, self._codebook, self._hop = normalisation, codebook, hop
         self._peak, self._window, self._network = PeakTracker(), Window(2, 2), NetworkStream(codebook.network)
         self._waiting, self._unscored = np.zeros((0, BANDS), np.float32), 0
+        self._energy: Floats = np.zeros(0, np.float32)
 
     def push(self, frames: Floats) -> list[Scores]:
         frames, hop = np.concatenate([self._waiting, frames]), self._hop
@@ -104,11 +115,14 @@ class _LiveScorer(Scorer):
 
     def _score(self, frames: Floats, last: bool) -> Scores:
         self.normalisation = self.normalisation.updated(frames)
-        window, ready = self._window.push(self._codebook.centred(self._peak.levelled(frames), self.normalisation), last)
+        levelled = self._peak.levelled(frames)
+        self._energy = np.append(self._energy[-NEARBY_FRAMES[0] - self._unscored :], energies(levelled))
+        window, ready = self._window.push(self._codebook.centred(levelled, self.normalisation), last)
         steps = self._codebook.filtered(window)[ready.start // 2 : (ready.stop + 1) // 2]
         embedded = self._network.push(steps, last=last)[: self._unscored + len(frames)]
         self._unscored += len(frames) - len(embedded)
-        return self._codebook.score_embedded(embedded)
+        first = len(self._energy) - self._unscored - len(embedded)
+        return self._codebook.with_faintness(self._codebook.score_embedded(embedded), self._energy, first)
 
 
 @kernel

@@ -1,9 +1,10 @@
 """What the codebooks share whose prototypes are the classes of a network."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -20,7 +21,7 @@ DISTANT = 2
 """The class of distant talk. No state uses it: its density goes beside the scores, for the detector."""
 # About this share of the frames that tuning sees are pauses with distant talk.
 _DISTANT_SHARE = 0.1
-_EPOCHS = 2
+_EPOCHS = 2, 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +29,8 @@ class NeuralCodebook(Codebook):
     """A class's posterior over its prior, flattened by a power, stands where a Gaussian density would."""
 
     most_kept = 32
+    tuning_frames: ClassVar[int] = 0
+    """A small corpus is repeated until tuning has heard so many."""
     prior: Floats
     """The mean levelled spectrum of the training speech (BANDS,), from which normalisation starts."""
     network: Network
@@ -68,21 +71,24 @@ class NeuralCodebook(Codebook):
         return frozen_part(self.network, self.steps(frames, normalisation))
 
     def adapted(self, speech: AdaptationSet) -> Self:
-        return self._tuned(speech, _EPOCHS)
+        return self._tuned(speech, 1.0)
 
     def refined(self, speech: AdaptationSet) -> Self:
-        return self._tuned(speech, 1)
+        return self._tuned(speech, 0.2)
 
     def tuning_input(self, examples: Sequence[Example], distant_state: int) -> TuningInput:
         """distant_state: the state for pauses that get distant talk added."""
         return lambda piece, _: piece
 
-    def _tuned(self, speech: AdaptationSet, epochs: int) -> Self:
+    def _tuned(self, speech: AdaptationSet, share: float) -> Self:
+        """share: of the usual epochs."""
         examples, weights, average, distant_state = speech.examples(), speech.weights, speech.average, SILENCE
         if self.log_priors[DISTANT] < 0:  # The network has learned that class, and must go on seeing it.
             distant = np.eye(1, len(average), DISTANT, np.float32)
             distant_state, weights = len(weights), np.vstack([weights, distant])
             average = (1 - _DISTANT_SHARE) * average + _DISTANT_SHARE * distant[0]
+        frames = sum(len(example.states) for example in examples)
+        epochs = math.ceil(share * np.clip(round(self.tuning_frames / frames), *_EPOCHS))
         tuning_input = self.tuning_input(examples, distant_state)
         network = tune(self.head, examples, epochs, weights, average, speech.executor, tuning_input)
         return replace(self, network=network)

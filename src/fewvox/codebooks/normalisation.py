@@ -26,6 +26,8 @@ _PEAK_RANK = 5
 # A frame is taken for speech if it is this near the peak and this far above the noise.
 _NEAR_PEAK = 25 * DECIBEL
 _ABOVE_NOISE = 8 * DECIBEL
+NEARBY_FRAMES = 56, 26
+"""How far `faintness` looks back and ahead."""
 # The prior counts as this many frames of speech: about what it takes for the phones said to average out.
 _PRIOR_FRAMES = 150
 # Older speech is forgotten beyond this many frames, so that a stream follows a new speaker.
@@ -35,6 +37,15 @@ _MEMORY_FRAMES = 6000
 def energies(frames: Floats) -> Floats:
     """The log of each frame's power summed over its bands."""
     return np.asarray(np.log(np.exp(frames).sum(1)))
+
+
+def faintness(energy: Floats) -> Floats:
+    """How many decibels the loudest sound around each frame is under the peak. energy: relative to the peak."""
+    before, after = NEARBY_FRAMES
+    padded = np.pad(energy, (before, after), constant_values=-RANGE)
+    lasting = np.minimum(np.minimum(padded[:-2], padded[1:-1]), padded[2:])  # A click does not count.
+    loudest = np.lib.stride_tricks.sliding_window_view(lasting, before + after - 1).max(1)
+    return np.asarray(np.maximum(-loudest / DECIBEL, 0), np.float32)
 
 
 def level_changes(energy: Floats) -> Floats:

@@ -26,12 +26,14 @@ class Scores:
     """float32 (frames,): added to the log score of silence, for what is known of pauses by other means."""
     distant: Floats
     """float32 (frames,): the density of distant talk, on the scale of `values`. No state takes it into account."""
+    faintness: Floats
+    """float32 (frames,): how many decibels the loudest sound nearby is under the near talker's peak; 0 if unknown."""
 
     def __len__(self) -> int:
         return len(self.pause)
 
     def __getitem__(self, frames: slice | Ints) -> Self:
-        return type(self)(self.prototypes[frames], self.values[frames], self.pause[frames], self.distant[frames])
+        return type(self)(*(part[frames] for part in vars(self).values()))
 
     @classmethod
     def best_of(cls, streams: Sequence[Floats], best: int) -> Self:
@@ -43,11 +45,11 @@ class Scores:
         for stream, densities in enumerate(streams):
             _select(np.ascontiguousarray(densities, np.float32), stream, offset, prototypes, values)
             offset += densities.shape[1]
-        return cls(prototypes, np.exp(values, out=values), *np.zeros((2, frames), np.float32))
+        return cls(prototypes, np.exp(values, out=values), *np.zeros((3, frames), np.float32))
 
     @classmethod
     def joined(cls, blocks: Sequence[Self]) -> Self:
-        parts = zip(*((block.prototypes, block.values, block.pause, block.distant) for block in blocks), strict=True)
+        parts = zip(*(vars(block).values() for block in blocks), strict=True)
         return cls(*map(np.concatenate, parts))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from fewvox.arrays import Floats
 from fewvox.store import Stored
 
-SENTENCE_FEATURES, WORD_FEATURES, KEYWORD_FEATURES = 29, 4, 18
+SENTENCE_FEATURES, WORD_FEATURES, KEYWORD_FEATURES = 32, 4, 18
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,6 +34,7 @@ _BATCH_FRAMES = 2000
 _BATCH_FILES = 8
 _READ_FRAMES = 3000
 _LOG_MEL = LogMel()
+_SCORE_FIELDS = "prototypes", "values", "distant", "faintness"
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,9 +113,8 @@ class Clip:
         if not path.exists():
             self._score(codebook, path)
         rows = self._rows(path, _row_type(codebook), self.foreground[0] if self.foreground else 0)
-        return Scores(
-            rows["prototypes"].copy(), rows["values"].copy(), np.zeros(len(rows), np.float32), rows["distant"].copy()
-        )
+        prototypes, values, distant, faintness = (rows[name].copy() for name in _SCORE_FIELDS)
+        return Scores(prototypes, values, np.zeros(len(rows), np.float32), distant, faintness)
 
     def _rows(self, path: Path, row: np.dtype[Any], origin: int = 0) -> Floats:
         """This clip's part of a file that has a row for each frame of the utterance from `origin` on."""
@@ -141,7 +141,8 @@ class Clip:
 
 def _as_rows(scores: Scores, codebook: Codebook) -> Floats:
     rows = np.empty(len(scores), _row_type(codebook))
-    rows["prototypes"], rows["values"], rows["distant"] = scores.prototypes, scores.values, scores.distant
+    for name in _SCORE_FIELDS:
+        rows[name] = getattr(scores, name)
     return rows
 
 
@@ -153,7 +154,9 @@ def _read_frames(file: Path, width: int) -> Iterator[Floats]:
 
 def _row_type(codebook: Codebook) -> np.dtype[np.void]:
     shape = len(codebook.sizes), codebook.best
-    return np.dtype([("prototypes", np.uint16, shape), ("values", np.float32, shape), ("distant", np.float32)])
+    return np.dtype(
+        {"names": _SCORE_FIELDS, "formats": [(np.uint16, shape), (np.float32, shape), np.float32, np.float32]}
+    )
 
 
 def analyse(

@@ -18,14 +18,17 @@ from fewvox.hmm.search import Path
 from fewvox.language.acoustic.detection import SpeechDetector
 from fewvox.language.acoustic.graphs import PAUSE, PHONE_START, WORD_START, AcousticModel
 from fewvox.language.acoustic.viterbi import chain_units
-from fewvox.language.recognition.edits import edit_gains
+from fewvox.language.recognition.edits import WORST_GAIN, edit_gains
 
 # A runner-up further behind than this is as good as none.
 WIDEST_MARGIN = 30.0
 # Speech within so many frames of the words may belong to the same sentence.
 ADJACENT_FRAMES = 20
-_EDITED_WORDS = 40
-# In nats a frame. Chosen on words cut from Amharic and Slovenian, with and without another talker.
+_EDITED_WORDS, _SHORT_WORD_PHONES = 40, 2
+# Talk that stays so many decibels under the peak starts to seem another talker's, and wholly does. A pause that holds
+# it then gains this many nats a frame, so that a grammar's optional words are not found in it. Chosen on Slovenian and
+# English sentences with optional endings, with and without another talker.
+_FAINT_DB, _FAINT_GAIN = (4.0, 10.0), 0.6
 _DISTANT_COST, _DISTANT_GAIN = 0.5, 1.0
 
 
@@ -47,14 +50,22 @@ class Frames:
     def __getitem__(self, frames: slice) -> "Frames":
         return Frames(self.scores[frames], self.background[frames], self.speech[frames])
 
+    @property
+    def near_speech(self) -> Floats:
+        """`speech`, without what is too faint to be part of the near talker's sentence."""
+        return np.asarray(self.speech * np.interp(self.scores.faintness, _FAINT_DB, (1, 0)))
+
     @classmethod
     def of(cls, scores: Scores, detector: SpeechDetector, filler_cost: float) -> "Frames":
         """filler_cost: a pause may hold any speech at this cost in nats a frame, and distant talk for less."""
         densities = detector.background(scores)
         speech, silence, distant = densities.T
-        # Weak syllables of the near talker may seem distant, so distance takes away the cost and gives little more.
-        filler = np.maximum(speech - filler_cost, np.minimum(distant - _DISTANT_COST, speech + _DISTANT_GAIN))
-        scores = replace(scores, pause=np.maximum(filler - silence, 0))
+        costs = (
+            np.interp(scores.faintness, _FAINT_DB, (filler_cost, -_FAINT_GAIN)) if detector.near_only else filler_cost
+        )
+        # Weak syllables of the near talker may seem distant, so distance gives only so much.
+        filler = np.maximum(speech - costs, np.minimum(distant - _DISTANT_COST, speech + _DISTANT_GAIN))
+        scores = replace(scores, pause=np.maximum(filler - silence, 0).astype(np.float32))
         return cls(scores, np.maximum(speech, silence), detector.from_background(densities))
 
     @classmethod
@@ -94,7 +105,7 @@ def sentence_evidence(
     """The features of a path through these phones. margin: its lead over the best path with another meaning."""
     segments = _Segments.of(path, heard)
     first, last = np.flatnonzero(segments.labels != PAUSE)[[0, -1]]
-    start, stop, speech = segments.edges[first], segments.edges[last + 1], heard.speech
+    start, stop, speech = segments.edges[first], segments.edges[last + 1], heard.near_speech
     before = speech[:start] if heard.speech_before is None else heard.speech_before
     inner = np.flatnonzero(segments.labels[first:last] == PAUSE) + first
     left_out = [
@@ -105,8 +116,8 @@ def sentence_evidence(
         before.sum() + speech[stop:].sum(),
     ]
     fit = _fit_evidence(segments, 2 * acoustic.model.tree.positions)
-    lead, edits = np.log1p(np.clip([margin], 0, WIDEST_MARGIN)), _edit_gains(acoustic, segments, phones, heard, fit[2])
-    return np.concatenate([fit[:6], lead, fit[6:], np.arcsinh(edits / 4), np.log1p(left_out)])
+    edits = _edit_gains(acoustic, segments, phones, heard, fit[2])
+    return np.concatenate([fit, np.arcsinh(edits / 4), np.log1p([*left_out, np.clip(margin, 0, WIDEST_MARGIN)])])
 
 
 def _fit_evidence(segments: _Segments, shortest_phone: int) -> Floats:
@@ -165,7 +176,10 @@ def _edit_gains(
     words = np.column_stack([edges[:-1], edges[1:]])[is_word]
     wildcards = (1 - np.clip([[fit], [fit / 3]], 0, 1)) * heard.background[frames]
     close, loose = (edit_gains(table, columns, words, wildcard) for wildcard in wildcards)
-    return np.append(close, loose[1:])
+    # Short words are often slurred, so that they fit badly though they were said. They get features of their own.
+    short, others = np.diff(starts)[is_word] <= _SHORT_WORD_PHONES, np.array([close[0], close[2], loose[2]])
+    by_length = (others.max(1, initial=WORST_GAIN, where=chosen) for chosen in (short, ~short))
+    return np.concatenate([[close[1].max(), loose[1].max()], *by_length])
 
 
 def _sums(values: Floats, width: int) -> Floats:

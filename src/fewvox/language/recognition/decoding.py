@@ -29,8 +29,8 @@ class SearchSettings:
 
 # Chosen on Slovenian, on held-out Amharic adaptation speech, and on English and Spanish telephone prompts.
 SEARCH_SETTINGS = {
-    "words": SearchSettings(1.0, 0.0, 60.0, 3000, 1.0, 3),
-    "jsgf": SearchSettings(2.0, 0.0, 60.0, 3000, 1.0, 5),
+    "words": SearchSettings(1.0, 0.0, 60.0, 3000, 0.5, 3),
+    "jsgf": SearchSettings(2.0, 0.0, 60.0, 3000, 0.3, 5),
     "lm": SearchSettings(4.0, 0.0, 45.0, 3000),
     "phones": SearchSettings(2.5, 4.0, 16.0, 2000),
 }

@@ -11,11 +11,11 @@ from fewvox.jit import kernel
 
 _SHORTEST_WORD_FRAMES = 8
 # No edit counts as losing more than this, even where the words could not be fitted around it.
-_WORST_GAIN = -100.0
+WORST_GAIN = -100.0
 
 
 def edit_gains(table: Floats, columns: Ints, words: Ints, wildcard: Floats) -> Floats:
-    """The most that is gained by dropping a word, by adding one, and by replacing one: (3,).
+    """What is gained by dropping each word, by adding one beside it, and by replacing it: (3, words).
 
     table: (frames, states) log densities.  columns: the sentence's chain of states, pauses included.
     words: (words, 2), the part of the chain that each takes.  wildcard: (frames,).
@@ -26,9 +26,10 @@ def edit_gains(table: Floats, columns: Ints, words: Ints, wildcard: Floats) -> F
     after = _prefix_scores(table[::-1].copy(), columns[::-1].copy(), len(columns) - cuts)[:, ::-1]
     totals = np.append(0, np.cumsum(wildcard, dtype=float))
     bridged = np.maximum.accumulate(before - totals, 1)[:, :-_SHORTEST_WORD_FRAMES] + totals[_SHORTEST_WORD_FRAMES:]
-    rest, edges = after[:, _SHORTEST_WORD_FRAMES:], np.append(starts, stops)
-    edited = before[starts] + after[stops], bridged[edges] + rest[edges], bridged[starts] + rest[stops]
-    return np.maximum([scores.max(initial=-np.inf) - before[-1, -1] for scores in edited], _WORST_GAIN)
+    rest = after[:, _SHORTEST_WORD_FRAMES:]
+    added = np.maximum(bridged[starts] + rest[starts], bridged[stops] + rest[stops])
+    edited = before[starts] + after[stops], added, bridged[starts] + rest[stops]
+    return np.maximum([scores.max(1, initial=-np.inf) - before[-1, -1] for scores in edited], WORST_GAIN)
 
 
 @kernel

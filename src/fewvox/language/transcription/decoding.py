@@ -16,7 +16,7 @@ _BEAM = 24
 # A letter less likely than this at a step is not tried there.
 _LEAST_PROBABILITY = 3e-4
 # The letter model's weight, and the share of its usual cost that each letter gets back. Chosen on Mboshi and Amharic.
-_WEIGHT, _REFUND = 0.5, 0.7
+_WEIGHT, _REFUND = 0.6, 0.6
 
 # `blank` and `letter` are the probabilities of the text so far, ending in a blank and in its last letter.
 _PREFIX = np.dtype(

@@ -20,7 +20,7 @@ from fewvox.parallel import local_map
 # A shard has about this many frames.
 _SHARD_FRAMES = 800
 # The shares that are dropped: of an utterance's input channels, of each block's activations, and of its steps.
-_INPUT_DROPOUT, _BLOCK_DROPOUT, _MASKED = 0.3, 0.15, 0.15
+_INPUT_DROPOUT, _BLOCK_DROPOUT, _MASKED = 0.45, 0.2, 0.25
 _MASK_STEPS = 3
 
 

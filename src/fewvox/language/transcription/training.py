@@ -25,9 +25,9 @@ from fewvox.outcomes import Outcome
 from fewvox.parallel import local_map
 from fewvox.text.pronunciation import Pronouncer
 
-_RATE, _FIRST_RATE = 1.5e-3, 3e-2
+_RATE, _FIRST_RATE = 2.5e-3, 3e-2
 # For ten minutes of speech. More speech gets fewer epochs and fewer altered copies.
-_EPOCHS, _COPIES = 18.0, 2
+_EPOCHS, _COPIES = 30.0, 2
 _FIRST_SHARE, _LAST_SHARE = 0.2, 0.1
 _HELD_OUT_SHARE, _LEAST_HELD_OUT, _MOST_HELD_OUT = 0.1, 3, 80
 # A transcript is doubted if a letter costs more than this many nats, and this many times the median.
