@@ -1,6 +1,6 @@
 """Character errors and speed of `adapt --transcribe` and `transcribe`, through the command line.
 
-    python -m benchmarks.transcription mboshi10 | mboshi60 | amharic170 | amharic1000 | compact10 ...
+    python -m benchmarks.transcription mboshi10 | mboshi60 | amharic170 | amharic1000 | compact10  [SCENE...]
     python -m benchmarks.transcription speed PYTHON
 
 Each test speaker's clips are joined into one recording. PYTHON is an interpreter that has `transformers`.
@@ -37,32 +37,25 @@ ROWS = {
     "compact10": ("mdw", 200, "compact"),
 }
 MODELS = BUILD / "transcription"
-_PEER_SECONDS = 120
+_PEER_SECONDS = 64
 
 
-def timed(*arguments: object) -> Cost:
-    """On all cores, with no encodings in the cache. The first run on a machine also pays for compiling."""
-
-    def inspect(where: Path, _: str) -> str:
-        return (where / "stdout").read_text(encoding="utf-8")
-
-    with tempfile.TemporaryDirectory() as cache:
-        Path(cache, "w2v-bert").symlink_to(weights())
-        return measure(Command([FEWVOX, *arguments], {"FEWVOX_CACHE": cache}, inspect))
+def run(*arguments: object, cache: Path | None = None) -> Cost:
+    """On all cores. Its note is what it printed. cache: an empty folder, so that no encoding is found."""
+    if cache:
+        SpeechModel.load("large").codebook.make_ready()
+        (cache / "w2v-bert").symlink_to(cache_folder() / "w2v-bert")
+    environment = {"FEWVOX_CACHE": str(cache or cache_folder())}
+    return measure(Command([FEWVOX, *arguments], environment, lambda where, _: (where / "stdout").read_text("utf-8")))
 
 
-def weights() -> Path:
-    SpeechModel.load("large").codebook.make_ready()
-    return cache_folder() / "w2v-bert"
-
-
-def adapted(row: str, scratch: Path) -> tuple[Cost, dict[str, float]]:
+def adapt(row: str, cache: Path | None = None) -> Cost:
     code, count, source = ROWS[row]
     lines = (folder(code) / "adapt" / "validated.tsv").read_text(encoding="utf-8").splitlines(keepends=True)
-    (scratch / "clips").symlink_to(folder(code) / "adapt" / "clips")
-    (scratch / "validated.tsv").write_text("".join(lines[: 1 + count]), encoding="utf-8")
-    cost = timed("adapt", scratch, "--transcribe", "--model", source, "--json", "-o", MODELS / f"{row}.fewvox")
-    return cost, json.loads(cost.note)
+    with tempfile.TemporaryDirectory() as corpus:
+        Path(corpus, "clips").symlink_to(folder(code) / "adapt" / "clips")
+        Path(corpus, "validated.tsv").write_text("".join(lines[: 1 + count]), encoding="utf-8")
+        return run("adapt", corpus, "--transcribe", "-m", source, "--json", "-o", MODELS / f"{row}.fewvox", cache=cache)
 
 
 def bare(text: str) -> str:
@@ -76,38 +69,34 @@ def errors(row: str, scene: str, scratch: Path) -> list[str]:
     for number, own in enumerate(speakers):
         samples = np.concatenate([read(utterance.audio) for utterance in own])
         audio.write(scratch / scene / f"{number}.wav", staged(samples, scene, number), RATE_HZ)
-    timed("transcribe", scratch / scene, "-m", MODELS / f"{row}.fewvox", "--format", "txt", "-o", scratch / "drafts")
+    run("transcribe", scratch / scene, "-m", MODELS / f"{row}.fewvox", "--format", "txt", "-o", scratch / "drafts")
     for number, own in enumerate(speakers):
         texts = (scratch / "drafts" / f"{number}.txt").read_text(encoding="utf-8"), " ".join(u.text for u in own)
         pairs.append([" ".join(word_keys(text)) for text in texts])
     return [f"{error_rate((units(a), units(b)) for a, b in pairs).percent:.1f}" for units in (str, bare, str.split)]
 
 
-def accuracy(rows: list[str]) -> None:
-    cells = {}
-    for row in rows:
-        with tempfile.TemporaryDirectory() as corpus, tempfile.TemporaryDirectory() as scratch:
-            cost, figures = adapted(row, Path(corpus))
-            clean, noisy = (errors(row, scene, Path(scratch)) for scene in ("clean", "noise10"))
-        held_out = f"{figures['held_out_character_errors_percent']}"
-        cells[row] = [*clean, noisy[0], held_out, f"{cost.cpu_seconds:.0f}", f"{cost.wall_seconds:.0f}"]
-        cells[row].append(f"{cost.peak_mb:.0f}")
-    header = ["Characters", "Bare letters", "Words", "Characters in noise", "Held out", "CPU s", "Clock s", "MB"]
-    print(table("Errors (%), and the cost of adapting", header, cells))
+def accuracy(row: str, *scenes: str) -> None:
+    held_out = json.loads(adapt(row).note)["held_out_character_errors_percent"]
+    with tempfile.TemporaryDirectory() as scratch:
+        cells = {scene: errors(row, scene, Path(scratch)) for scene in ("clean", *scenes)}
+    print(table(f"{row}: errors (%); {held_out} held out", ["Characters", "Bare letters", "Words"], cells))
 
 
 def speed(python: str) -> None:
-    """An hour of Mboshi in one recording, and its first minutes through all of w2v-BERT. Run `mboshi10` first."""
-    with tempfile.TemporaryDirectory() as scratch:
+    """Ten minutes are learned, and an hour in one recording is transcribed. w2v-BERT whole gets its first minute."""
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as other:
         samples = np.concatenate([read(path) for path in sorted((folder("mdw") / "adapt" / "clips").iterdir())])
         audio.write(hour := Path(scratch, "hour.wav"), samples, RATE_HZ)
         audio.write(start := Path(scratch, "start.wav"), samples[: _PEER_SECONDS * RATE_HZ], RATE_HZ)
-        ours = timed("transcribe", hour, "-m", MODELS / "mboshi10.fewvox", "-o", "drafts")
+        costs = {"Adapt": adapt("mboshi10", Path(scratch))}
+        costs["Transcribe"] = run("transcribe", hour, "-m", MODELS / "mboshi10.fewvox", "-o", "out", cache=Path(other))
         peer = Command([python, Path(__file__).parent / "peers" / "w2v_bert.py", start], inspect=last_line)
         theirs = float(measure(peer, threads=CORES).note) * len(samples) / RATE_HZ / _PEER_SECONDS
-    print(f"An hour: {ours.wall_seconds:.0f} s by the clock, {ours.cpu_seconds:.0f} CPU s, {ours.peak_mb:.0f} MB.")
-    print(f"transformers would take {theirs:.0f} s, {theirs / ours.wall_seconds:.1f} times as long, on {hardware()}.")
+    cells = {job: [f"{n:.0f}" for n in (c.wall_seconds, c.cpu_seconds, c.peak_mb)] for job, c in costs.items()}
+    print(table(hardware(), ["Clock (s)", "CPU (s)", "Memory (MB)"], cells))
+    print(f"transformers would take {theirs:.0f} s, {theirs / costs['Transcribe'].wall_seconds:.1f} times as long.")
 
 
 if __name__ == "__main__":
-    speed(sys.argv[2]) if sys.argv[1:2] == ["speed"] else accuracy(sys.argv[1:] or list(ROWS))
+    speed(sys.argv[2]) if sys.argv[1] == "speed" else accuracy(*sys.argv[1:])

@@ -25,7 +25,7 @@ from fewvox.hmm.scores import Scores
 from fewvox.language.acoustic.calibration import Calibration, Classifier
 from fewvox.language.acoustic.graphs import phones_of
 from fewvox.language.acoustic.model import BUILT_IN_FOLDER, SpeechModel
-from fewvox.language.recognition.confidence import word_evidence
+from fewvox.language.recognition.confidence import INNER_SPEECH, word_evidence
 from fewvox.language.recognition.keywords import KeywordSearch
 from fewvox.parallel import workers
 from fewvox.text.ipa import phone_features
@@ -35,7 +35,7 @@ from recipes import sources, tuning_speech
 from recipes.scenes import Backgrounds
 from recipes.tuning_speech import Language, in_random_scene
 
-SHARES = {"listed": 0.45, "rivals": 0.4, "near miss": 0.08, "other": 0.05, "no speech": 0.02}
+SHARES = {"listed": 0.45, "rivals": 0.38, "near miss": 0.11, "other": 0.04, "no speech": 0.02}
 """How often each kind of trial is taken to happen. With `rivals`, the list has the phrase and others one word away."""
 
 # These languages are adapted to first, since most users' models are.
@@ -44,6 +44,7 @@ _KEYWORD_LISTS, _KEYWORDS = 3, 20
 _LIST_SIZES = (8, 30, 120)
 # The share of a list's phones that are made wrong.
 _ACCENT = 0.07
+_MISREAD_FRAMES = 10
 
 
 class Heard(NamedTuple):
@@ -104,7 +105,7 @@ def in_another_accent(grammar: fewvox.Grammar, random: np.random.Generator) -> f
             return word
         at = random.integers(len(said))
         similar = np.argsort((features != features[phones.index(said[at])]).sum(1))[1:7]
-        other = () if random.random() < 0.4 and len(said) > 2 else (phones[random.choice(similar)],)
+        other = () if random.random() < 0.5 and 0 < at < len(said) - 1 else (phones[random.choice(similar)],)
         said = (*said[:at], *other, *said[at + 1 :])
         return replace(word, pronunciations=(Pronunciation(said, said, 0.0),))
 
@@ -122,10 +123,13 @@ def sentence_trials(model: SpeechModel, heard: Sequence[Heard], name: str) -> It
         nearer = [rival for text in group for rival in rivals_of(text, vocabulary, random)]
         others = [text for text in groups[number - 1] if text not in group]
         said = [each for each in heard if each.text in group]
+        sentences = [each for each in said if len(each.text.split()) > 2]
         for kind, entries, tried in (
             ("listed", group, said),
             ("rivals", group + nearer, said),
             ("near miss", near, said),
+            # A sentence has more ways to be one word off.
+            ("near miss", [one_word_away(each.text, vocabulary, random) for each in sentences], sentences),
             ("other", others, said),
             ("no speech", group, noises[number :: len(groups)]),
         ):
@@ -137,8 +141,10 @@ def sentence_trials(model: SpeechModel, heard: Sequence[Heard], name: str) -> It
             for each in tried:
                 readings, frames = recognizer.search_whole([each.scores], len(each.scores))
                 if readings and (each.text in entries) == (kind in ("listed", "rivals")):
-                    evidence = recognizer.evidence(readings, frames)
-                    yield Trial(kind, readings[0].text == each.text, evidence, each.clean, name)
+                    right, evidence = readings[0].text == each.text, recognizer.evidence(readings, frames)
+                    # Speech in the midst of the right words, with nobody else to be heard, is a misreading.
+                    if not (right and each.clean and evidence[INNER_SPEECH] > np.log1p(_MISREAD_FRAMES)):
+                        yield Trial(kind, right, evidence, each.clean, name)
 
 
 def word_trials(model: SpeechModel, heard: Sequence[Heard], name: str) -> Iterator[Trial]:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from fewvox.codebooks.normalisation import Normalisation, PeakTracker
+from fewvox.codebooks import compact
+from fewvox.codebooks.normalisation import DECIBEL, Normalisation, PeakTracker, energies
 from fewvox.dsp.filterbank import log_mel
 from fewvox.hmm.scores import Scores
 from fewvox.language.acoustic.model import SpeechModel
@@ -57,15 +58,26 @@ def test_normalisation_moves_from_the_prior_toward_the_speaker():
 
 
 @pytest.mark.parametrize("length", [1, 2, 27, 150, 151])
-def test_the_live_network_gives_what_the_whole_one_does(length):
+def test_the_live_network_gives_what_the_whole_one_does(length, monkeypatch):
+    monkeypatch.setattr(compact, "_JUMP", np.inf)
     codebook, frames = SpeechModel.load("compact").codebook, log_mel(sentence(11)[0])[20 : 20 + length]
-    whole = codebook.score(PeakTracker().levelled(frames), Normalisation(peak=0.0))
+    whole = codebook.score(frames - PeakTracker().peaks(frames)[:, None], Normalisation(peak=0.0))
     live = Scores.joined(list(codebook.scorer(Normalisation(), live=True).run([frames])))
     np.testing.assert_allclose(dense(live), dense(whole), atol=2e-2)
+    np.testing.assert_allclose(live.faintness, whole.faintness, atol=0.01)
+
+
+def test_when_a_louder_voice_begins_a_stream_hears_what_came_before_as_fainter():
+    codebook, talk = SpeechModel.load("compact").codebook, log_mel(sentence(12, "ljspeech")[0])[:120]
+    frames = np.concatenate([talk - 20 * DECIBEL, log_mel(sentence(11)[0])[20:140]])
+    whole = codebook.score(frames, Normalisation().updated(frames))
+    live = Scores.joined(list(codebook.scorer(Normalisation(), live=True).run([frames])))
+    assert len(live) == len(whole)
+    assert np.mean(live.prototypes[120:, 0, 0] == whole.prototypes[120:, 0, 0]) > 0.8
 
 
 def test_a_streams_level_ignores_a_click_and_forgets_a_shout():
     levels_db = np.repeat([0, 40, 0, 20, 0], [50, 2, 50, 50, 1500])
     frames = np.zeros(80) + levels_db[:, None] * np.log(10) / 10
-    under_peak_db = -10 * np.log10(np.exp(PeakTracker().levelled(frames)).sum(1))
+    under_peak_db = (PeakTracker().peaks(frames) - energies(frames)) / DECIBEL
     np.testing.assert_allclose(under_peak_db[[51, 60, 152, 552, -1]], [0, 0, 20, 14, 0], atol=0.1)

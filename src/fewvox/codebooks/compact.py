@@ -12,7 +12,7 @@ from fewvox.codebooks.base import Example, Scorer
 from fewvox.codebooks.front_end import FrontEnd, LogMel, NearTalker
 from fewvox.codebooks.network import Layer, NetworkStream, Window
 from fewvox.codebooks.neural import NeuralCodebook
-from fewvox.codebooks.normalisation import DECIBEL, NEARBY_FRAMES, Normalisation, PeakTracker, energies, faintness
+from fewvox.codebooks.normalisation import DECIBEL, RANGE, Normalisation, PeakTracker, energies, faintness
 from fewvox.codebooks.tuning import TuningInput, frozen_part
 from fewvox.dsp.filterbank import BANDS
 from fewvox.hmm.scores import Scores
@@ -24,6 +24,7 @@ PATCHES = (BANDS - PATCH_BANDS) // PATCH_STRIDE + 1
 # It hears nothing further than this under the mean spectrum of speech, and takes its input in these units.
 DEPTH = 45 * DECIBEL
 UNIT = 15 * DECIBEL
+_JUMP = 4 * DECIBEL
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,13 +97,17 @@ class CompactCodebook(NeuralCodebook):
 
 
 class _LiveScorer(Scorer):
-    """Levels each frame by the peak so far, and runs the network on it once."""
+    """Levels each frame by the peak so far, and runs the network on it once.
+
+    When the peak jumps, what came before was not the near talker after all, and the network hears it again, fainter.
+    """
 
     def __init__(self, codebook: CompactCodebook, normalisation: Normalisation, hop: int) -> None:
         self.normalisation, self._codebook, self._hop = normalisation, codebook, hop
         self._peak, self._window, self._network = PeakTracker(), Window(2, 2), NetworkStream(codebook.network)
-        self._waiting, self._unscored = np.zeros((0, BANDS), np.float32), 0
-        self._energy: Floats = np.zeros(0, np.float32)
+        self._waiting = self._recent = np.zeros((0, BANDS), np.float32)
+        self._recent_peaks: Floats = np.zeros(0, np.float32)
+        self._unscored = 0
 
     def push(self, frames: Floats) -> list[Scores]:
         frames, hop = np.concatenate([self._waiting, frames]), self._hop
@@ -114,15 +119,22 @@ class _LiveScorer(Scorer):
         return [self._score(self._waiting, True)] if len(self._waiting) + self._unscored else []
 
     def _score(self, frames: Floats, last: bool) -> Scores:
-        self.normalisation = self.normalisation.updated(frames)
-        levelled = self._peak.levelled(frames)
-        self._energy = np.append(self._energy[-NEARBY_FRAMES[0] - self._unscored :], energies(levelled))
-        window, ready = self._window.push(self._codebook.centred(levelled, self.normalisation), last)
-        steps = self._codebook.filtered(window)[ready.start // 2 : (ready.stop + 1) // 2]
-        embedded = self._network.push(steps, last=last)[: self._unscored + len(frames)]
-        self._unscored += len(frames) - len(embedded)
-        first = len(self._energy) - self._unscored - len(embedded)
-        return self._codebook.with_faintness(self._codebook.score_embedded(embedded), self._energy, first)
+        codebook, kept = self._codebook, -self._codebook.context[0] - self._unscored
+        self.normalisation, self._unscored = self.normalisation.updated(frames), self._unscored + len(frames)
+        self._recent = recent = np.concatenate([self._recent[kept:], frames])
+        self._recent_peaks = peaks = np.append(self._recent_peaks[kept:], self._peak.peaks(frames))
+        fresh, repeated = len(recent) - len(frames), 0
+        if self._peak.lasting > peaks.min() + _JUMP:
+            self._window, self._network = Window(2, 2), NetworkStream(codebook.network)
+            fresh, repeated = 0, len(recent) - self._unscored
+            np.maximum(peaks, self._peak.lasting, out=peaks)
+        levelled = np.maximum(recent[fresh:] - peaks[fresh:, None], -RANGE)
+        window, ready = self._window.push(codebook.centred(levelled, self.normalisation), last)
+        steps = codebook.filtered(window)[ready.start // 2 : (ready.stop + 1) // 2]
+        embedded = self._network.push(steps, last=last)[repeated:][: self._unscored]
+        scores = codebook.score_embedded(embedded)
+        first, self._unscored = len(recent) - self._unscored, self._unscored - len(embedded)
+        return codebook.with_faintness(scores, energies(recent) - peaks, first)
 
 
 @kernel

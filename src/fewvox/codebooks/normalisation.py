@@ -26,8 +26,8 @@ _PEAK_RANK = 5
 # A frame is taken for speech if it is this near the peak and this far above the noise.
 _NEAR_PEAK = 25 * DECIBEL
 _ABOVE_NOISE = 8 * DECIBEL
-NEARBY_FRAMES = 56, 26
-"""How far `faintness` looks back and ahead."""
+# How far `faintness` looks back and ahead.
+_NEARBY_FRAMES = 56, 26
 # The prior counts as this many frames of speech: about what it takes for the phones said to average out.
 _PRIOR_FRAMES = 150
 # Older speech is forgotten beyond this many frames, so that a stream follows a new speaker.
@@ -41,7 +41,7 @@ def energies(frames: Floats) -> Floats:
 
 def faintness(energy: Floats) -> Floats:
     """How many decibels the loudest sound around each frame is under the peak. energy: relative to the peak."""
-    before, after = NEARBY_FRAMES
+    before, after = _NEARBY_FRAMES
     padded = np.pad(energy, (before, after), constant_values=-RANGE)
     lasting = np.minimum(np.minimum(padded[:-2], padded[1:-1]), padded[2:])  # A click does not count.
     loudest = np.lib.stride_tricks.sliding_window_view(lasting, before + after - 1).max(1)
@@ -67,17 +67,17 @@ class PeakTracker:
     """A stream's level: the loudest sound that has lasted a few frames, sinking until the next."""
 
     def __init__(self) -> None:
-        self._peak, self._recent = -np.inf, np.full(_PEAK_RANK - 1, -np.inf)
+        self.lasting, self._recent = -np.inf, np.full(_PEAK_RANK - 1, -np.inf)
 
-    def levelled(self, frames: Floats) -> Floats:
-        """The next frames, each relative to the peak by then."""
+    def peaks(self, frames: Floats) -> Floats:
+        """The peak at each of the next frames. No frame is above its own."""
         energy = np.append(self._recent, energies(frames))
-        peaks = np.zeros((len(frames), 1))
+        peaks = np.zeros(len(frames), np.float32)
         for index in range(len(frames)):
-            self._peak = max(self._peak - _LIVE_DRIFT, min(energy[index : index + _PEAK_RANK]))
-            peaks[index] = max(self._peak, energy[index + _PEAK_RANK - 1])
+            self.lasting = max(self.lasting - _LIVE_DRIFT, min(energy[index : index + _PEAK_RANK]))
+            peaks[index] = max(self.lasting, energy[index + _PEAK_RANK - 1])
         self._recent = energy[len(frames) :]
-        return np.asarray(np.maximum(frames - peaks, -RANGE), np.float32)
+        return peaks
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,11 +24,15 @@ from fewvox.language.recognition.edits import WORST_GAIN, edit_gains
 WIDEST_MARGIN = 30.0
 # Speech within so many frames of the words may belong to the same sentence.
 ADJACENT_FRAMES = 20
+INNER_SPEECH = -6
+"""The place in `sentence_evidence` of the most frames of speech in a pause between words, as log(1 + frames)."""
 _EDITED_WORDS, _SHORT_WORD_PHONES = 40, 2
 # Talk that stays so many decibels under the peak starts to seem another talker's, and wholly does. A pause that holds
 # it then gains this many nats a frame, so that a grammar's optional words are not found in it. Chosen on Slovenian and
 # English sentences with optional endings, with and without another talker.
 _FAINT_DB, _FAINT_GAIN = (4.0, 10.0), 0.6
+# A word that a sentence might lack costs this much a frame in faint talk.
+_FAINT_COST = 2.0
 _DISTANT_COST, _DISTANT_GAIN = 0.5, 1.0
 
 
@@ -51,9 +55,9 @@ class Frames:
         return Frames(self.scores[frames], self.background[frames], self.speech[frames])
 
     @property
-    def near_speech(self) -> Floats:
-        """`speech`, without what is too faint to be part of the near talker's sentence."""
-        return np.asarray(self.speech * np.interp(self.scores.faintness, _FAINT_DB, (1, 0)))
+    def nearness(self) -> Floats:
+        """From 1, down to 0 where all sound is too faint to be part of the near talker's sentence."""
+        return np.asarray(np.interp(self.scores.faintness, _FAINT_DB, (1, 0)))
 
     @classmethod
     def of(cls, scores: Scores, detector: SpeechDetector, filler_cost: float) -> "Frames":
@@ -105,7 +109,7 @@ def sentence_evidence(
     """The features of a path through these phones. margin: its lead over the best path with another meaning."""
     segments = _Segments.of(path, heard)
     first, last = np.flatnonzero(segments.labels != PAUSE)[[0, -1]]
-    start, stop, speech = segments.edges[first], segments.edges[last + 1], heard.near_speech
+    start, stop, speech = segments.edges[first], segments.edges[last + 1], heard.speech * heard.nearness
     before = speech[:start] if heard.speech_before is None else heard.speech_before
     inner = np.flatnonzero(segments.labels[first:last] == PAUSE) + first
     left_out = [
@@ -175,6 +179,7 @@ def _edit_gains(
     edges = np.searchsorted(owners, starts - starts[0])
     words = np.column_stack([edges[:-1], edges[1:]])[is_word]
     wildcards = (1 - np.clip([[fit], [fit / 3]], 0, 1)) * heard.background[frames]
+    wildcards -= _FAINT_COST * (1 - heard.nearness[frames])
     close, loose = (edit_gains(table, columns, words, wildcard) for wildcard in wildcards)
     # Short words are often slurred, so that they fit badly though they were said. They get features of their own.
     short, others = np.diff(starts)[is_word] <= _SHORT_WORD_PHONES, np.array([close[0], close[2], loose[2]])

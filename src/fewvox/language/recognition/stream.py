@@ -192,11 +192,13 @@ class RecognitionStream:
             if recognizer.reject and _pause_after_words(path, frames) > self._pause_frames + ADJACENT_FRAMES:
                 return Recognition()  # Too old to act on.
             start = int(path.frames[path.labels == WORD_START][0])
-            before = np.append(self._speech_before, heard.near_speech[:start])[-_CONTEXT_FRAMES:]
+            before = np.append(self._speech_before, (heard.speech * heard.nearness)[:start])[-_CONTEXT_FRAMES:]
             # Distant talk passed for the near talker's until this louder voice began.
             levels = self._scores.levels_db(self._first_frame + start - len(before), self._now)
             nearness = np.clip((levels[: len(before)] - levels.max() + _DISTANT_DB) / 6, 0, 1)
-            heard = replace(heard, speech_before=before * nearness.max(initial=0))
+            near, faintness = nearness.max(initial=0), heard.scores.faintness.copy()
+            faintness[: max(start - round(near * _CONTEXT_FRAMES), 0)] = np.inf
+            heard = replace(heard, scores=replace(heard.scores, faintness=faintness), speech_before=before * near)
         return recognizer.conclude(readings, heard, self._first_frame * FRAME_SECONDS)
 
     def _restart(self, frame: int) -> None:
@@ -211,7 +213,9 @@ class RecognitionStream:
         while self._held and (count := min(frame - self._first_frame, len(self._held[0]))) > 0:
             block = self._held.pop(0)
             self._held[:0] = [block[count:]] if count < len(block) else []
-            self._speech_before = np.append(self._speech_before, block.near_speech[:count])[-_CONTEXT_FRAMES:]
+            self._speech_before = np.append(self._speech_before, (block.speech * block.nearness)[:count])[
+                -_CONTEXT_FRAMES:
+            ]
             self._first_frame += count
         self._scores.forget(self._first_frame - _CONTEXT_FRAMES)
 

@@ -1,6 +1,6 @@
 """Moving a network from its prior to a language's letters, by gradient steps in NumPy."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from fewvox import progress
 from fewvox.arrays import Floats
 from fewvox.codebooks.backpropagation import SHARDS, Adam, Backward, through_rms_norm
 from fewvox.codebooks.network import Layer, Trunk, rms_norm
@@ -97,9 +98,15 @@ def shuffled(lessons: Sequence[Lesson], epochs: float) -> list[list[Lesson]]:
 
 
 def fit(
-    student: Student, groups: Sequence[Sequence[Lesson]], rate: float, executor: Executor, *, frozen: bool
-) -> Iterator[None]:
-    """Take a step on each group, yielding after each.
+    student: Student,
+    groups: Sequence[Sequence[Lesson]],
+    rate: float,
+    executor: Executor,
+    stage: str,
+    *,
+    frozen: bool = False,
+) -> None:
+    """Take a step on each group.
 
     frozen: only the output layer learns, and no speech may be skipped as an aside, since all of it would be at first.
     """
@@ -115,9 +122,8 @@ def fit(
         thinned = [_thinned(steps, random) for steps in inputs]
         return gradients(student, thinned, graphs, list(_kept(student.trunk, inputs, random)))[1]
 
-    for step, lessons in enumerate(groups):
+    for step, lessons in enumerate(progress.track(groups, stage, len(groups))):
         adam.climb(local_map(executor, partial(shard_gradients, step, lessons), range(min(SHARDS, len(lessons)))))
-        yield
 
 
 def _thinned(steps: Floats, random: np.random.Generator) -> Floats:

@@ -2,13 +2,13 @@
 
 import logging
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from fewvox import progress
 from fewvox.arrays import Ints
 from fewvox.codebooks.neural import NeuralCodebook
 from fewvox.errors import InputError, LimitError
@@ -31,7 +31,7 @@ _EPOCHS, _COPIES = 30.0, 2
 _FIRST_SHARE, _LAST_SHARE = 0.2, 0.1
 _HELD_OUT_SHARE, _LEAST_HELD_OUT, _MOST_HELD_OUT = 0.1, 3, 80
 # A transcript is doubted if a letter costs more than this many nats, and this many times the median.
-_DOUBTED_COST, _DOUBTED_RATIO = 2.0, 2.0
+_DOUBTED_COST, _DOUBTED_RATIO = 4.0, 1.8
 # Each doubling of the speech left this share of the errors, on Mboshi and Amharic from 10 to 90 minutes.
 _DOUBLING = 0.87
 
@@ -92,25 +92,18 @@ def learn(
     lessons = [Lesson(clip, numbered[clip], own) for clip, own in zip(clips, versions, strict=True)]
     held_out, epochs = _held_out(lessons), max(_EPOCHS * scale**0.35, 3)
     parts = [parts_of(letter) + _sounds_of(letter, pronouncer) for letter in letters]
-    student = Student.starting_from(codebook.network.trunk, codebook.letter_vectors, parts)
-
-    def train(stage: str, chosen: Sequence[Lesson], share: float, rate: float, *, frozen: bool = False) -> None:
-        groups = shuffled(chosen, share * epochs)
-        for _ in progress.track(fit(student, groups, rate, executor, frozen=frozen), stage, len(groups)):
-            pass
-
-    # The output layer learns first, alone. It cannot learn speech by heart, so wrong transcripts then stand out.
-    first = [lesson for lesson in lessons if lesson not in held_out]
-    train("Learning the letters", first, _FIRST_SHARE * max(scale, 1), _FIRST_RATE, frozen=True)
-    for lesson in _misfits(student.speller(letters, {}), lessons, executor):
-        refused[lesson.clip] = Outcome(lesson.clip.utterance.label, "doubtful", _MISFIT)
+    start = partial(Student.starting_from, codebook.network.trunk, codebook.letter_vectors, parts)
+    student, costs = _first_lessons(start, letters, lessons, held_out, _FIRST_SHARE * epochs * max(scale, 1), executor)
+    most = max(_DOUBTED_COST, _DOUBTED_RATIO * float(np.median(list(costs.values()))))
+    refused |= {le.clip: Outcome(le.clip.utterance.label, "doubtful", _MISFIT) for le in lessons if costs[le] > most}
     lessons = [lesson for lesson in lessons if lesson.clip not in refused]
     kept, tested = ([lesson for lesson in lessons if (lesson in held_out) == side] for side in (False, True))
-    train("Learning to transcribe", kept or lessons, 1, _RATE)
+    fit(student, shuffled(kept or lessons, epochs), _RATE, executor, "Learning to transcribe")
     errors = _errors(student.speller(letters, words_of(kept)), tested, executor) if kept and tested else None
     if errors is None:
         logging.getLogger("fewvox").warning("note: Measuring the errors needs at least 26 different sentences.")
-    train("Learning the held-out speech", [*lessons, *tested, *tested], _LAST_SHARE, _RATE / 5)
+    last = shuffled([*lessons, *tested, *tested], _LAST_SHARE * epochs)
+    fit(student, last, _RATE / 5, executor, "Learning the held-out speech")
     speller = student.speller(letters, words_of(lessons))
     return Learned(speller, tuple(lesson.clip for lesson in lessons), tuple(refused.values()), errors)
 
@@ -139,18 +132,37 @@ def _rank(lesson: Lesson) -> int:
     return zlib.crc32(lesson.clip.utterance.text.encode(errors="replace"))
 
 
-def _misfits(speller: Speller, lessons: Sequence[Lesson], executor: Executor) -> list[Lesson]:
-    def cost(lesson: Lesson) -> float:
-        graph = ctc.letter_graph(lesson.letters, len(speller.letters))
-        occupancy = ctc.occupy(graph, speller.log_probabilities(lesson.steps()))
-        if not len(occupancy.node):
-            return np.inf
-        typed = graph.state[occupancy.node] < len(speller.letters)
-        return -float(occupancy.weight[typed] @ occupancy.log_output[typed]) / len(lesson.letters)
+def _first_lessons(
+    start: Callable[[], Student],
+    letters: tuple[str, ...],
+    lessons: Sequence[Lesson],
+    held_out: set[Lesson],
+    epochs: float,
+    executor: Executor,
+) -> tuple[Student, dict[Lesson, float]]:
+    """A student whose output layer alone has learned, and what each lesson's transcript costs, in nats a letter.
 
-    costs = np.array(local_map(executor, cost, lessons))
-    most = max(_DOUBTED_COST, _DOUBTED_RATIO * float(np.median(costs)))
-    return [lesson for lesson, own in zip(lessons, costs, strict=True) if own > most]
+    Two students learn from half of the lessons each, and judge the other half. Their mean is returned.
+    """
+    students, costs, kept = (
+        (start(), start()),
+        dict[Lesson, float](),
+        [lesson for lesson in lessons if lesson not in held_out],
+    )
+    halves = kept[::2], kept[1::2] or kept
+    for student, own, others in zip(students, halves, ([*halves[1], *held_out], halves[0]), strict=True):
+        fit(student, shuffled(own, epochs), _FIRST_RATE, executor, "Learning the letters", frozen=True)
+        costs |= dict(
+            zip(others, local_map(executor, partial(_cost, student.speller(letters, {})), others), strict=True)
+        )
+    for first, second in zip(students[0].values[:2], students[1].values[:2], strict=True):
+        first[:] = (first + second) / 2
+    return students[0], costs
+
+
+def _cost(speller: Speller, lesson: Lesson) -> float:
+    graph = ctc.letter_graph(lesson.letters, len(speller.letters))
+    return -ctc.occupy(graph, speller.log_probabilities(lesson.steps())).log_likelihood / len(lesson.letters)
 
 
 def _errors(speller: Speller, lessons: Sequence[Lesson], executor: Executor) -> CharacterErrors:
