@@ -60,15 +60,18 @@ class Frames:
         return np.asarray(np.interp(self.scores.faintness, _FAINT_DB, (1, 0)))
 
     @classmethod
-    def of(cls, scores: Scores, detector: SpeechDetector, filler_cost: float) -> "Frames":
-        """filler_cost: a pause may hold any speech at this cost in nats a frame, and distant talk for less."""
+    def of(cls, scores: Scores, detector: SpeechDetector, filler_cost: float, *, skip_others: bool = False) -> "Frames":
+        """filler_cost: a pause may hold any speech at this cost in nats a frame.
+
+        skip_others: it gains from holding talk that is faint or distant.
+        """
         densities = detector.background(scores)
         speech, silence, distant = densities.T
-        costs = (
-            np.interp(scores.faintness, _FAINT_DB, (filler_cost, -_FAINT_GAIN)) if detector.near_only else filler_cost
-        )
-        # Weak syllables of the near talker may seem distant, so distance gives only so much.
-        filler = np.maximum(speech - costs, np.minimum(distant - _DISTANT_COST, speech + _DISTANT_GAIN))
+        filler = speech - filler_cost
+        if skip_others:
+            faint = speech - np.interp(scores.faintness, _FAINT_DB, (filler_cost, -_FAINT_GAIN))
+            # Weak syllables of the near talker may seem distant, so distance gives only so much.
+            filler = np.maximum(faint, np.minimum(distant - _DISTANT_COST, speech + _DISTANT_GAIN))
         scores = replace(scores, pause=np.maximum(filler - silence, 0).astype(np.float32))
         return cls(scores, np.maximum(speech, silence), detector.from_background(densities))
 

@@ -1,14 +1,14 @@
 """Searching a grammar for one utterance."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fewvox.hmm.demiphones import check_size
 from fewvox.language.acoustic.graphs import AcousticModel, SearchGraph, phones_of
 from fewvox.language.acoustic.model import SpeechModel
-from fewvox.language.recognition.grammar import Grammar
+from fewvox.language.recognition.grammar import WILDCARD_WORD, Grammar
 from fewvox.text.grammars.network import each_arc
 
 
@@ -25,15 +25,23 @@ class SearchSettings:
     """A pause may hold any speech at this cost in nats a frame, so that a grammar need not explain talk around it."""
     least_alternatives: int = 1
     """A sentence's confidence needs its runner-up, which may follow homophones, or other wordings of the same tags."""
+    skips_others: bool = False
+    """Whether a pause gains from holding talk that is faint or distant."""
 
 
 # Chosen on Slovenian, on held-out Amharic adaptation speech, and on English and Spanish telephone prompts.
 SEARCH_SETTINGS = {
-    "words": SearchSettings(1.0, 0.0, 60.0, 3000, 0.5, 3),
-    "jsgf": SearchSettings(2.0, 0.0, 60.0, 3000, 0.3, 5),
+    "words": SearchSettings(1.0, 0.0, 60.0, 3000, 0.5, 3, True),
+    "jsgf": SearchSettings(2.0, 0.0, 60.0, 3000, 0.3, 5, True),
     "lm": SearchSettings(4.0, 0.0, 45.0, 3000),
     "phones": SearchSettings(2.5, 4.0, 16.0, 2000),
 }
+
+
+def search_settings(grammar: Grammar) -> SearchSettings:
+    settings = SEARCH_SETTINGS[grammar.form]
+    # A wildcard gains nothing from speech, so a pause that holds speech cheaply would take its words from it.
+    return replace(settings, filler_cost=1.0, skips_others=False) if WILDCARD_WORD in grammar.words else settings
 
 
 def compile_grammar(model: SpeechModel, grammar: Grammar, tuning: SearchSettings) -> SearchGraph:

@@ -21,7 +21,7 @@ from fewvox.language.acoustic.detection import Endpointer, SpeechDetector
 from fewvox.language.acoustic.graphs import Decoder, word_spans
 from fewvox.language.acoustic.model import ModelLike, as_model, calibration_of
 from fewvox.language.recognition.confidence import WIDEST_MARGIN, Frames, sentence_evidence, word_evidence
-from fewvox.language.recognition.decoding import SEARCH_SETTINGS, compile_grammar
+from fewvox.language.recognition.decoding import compile_grammar, search_settings
 from fewvox.language.recognition.endpoints import Endpoints
 from fewvox.language.recognition.grammar import WILDCARD_WORD, Grammar
 from fewvox.language.recognition.keywords import KeywordSpotter
@@ -67,7 +67,8 @@ class Recognizer:
             raise InputError("`threshold=` applies to word lists and JSGF grammars. N-grams and phones refuse nothing.")
         self.threshold = THRESHOLD if threshold is None else threshold
         self.detector = SpeechDetector(self.model, near_only=self.grammar.closed)
-        self.compiled = compile_grammar(self.model, self.grammar, SEARCH_SETTINGS[self.grammar.form])
+        self._settings = search_settings(self.grammar)
+        self.compiled = compile_grammar(self.model, self.grammar, self._settings)
 
     def __repr__(self) -> str:
         return f"<Recognizer of {self.grammar!r} with {self.model!r}>"
@@ -134,13 +135,13 @@ class Recognizer:
         return self.readings(decoder.ended()), Frames.joined(held)
 
     def decoder(self, frames: int | None = None) -> Decoder:
-        settings = SEARCH_SETTINGS[self.grammar.form]
+        settings = self._settings
         alternatives = max(self.alternatives, settings.least_alternatives)
         return self.compiled.search(frames, settings.beam, settings.max_active, alternatives)
 
     def frames(self, scores: Scores) -> Frames:
         """Scores as the search takes them, with what the detector makes of them."""
-        return Frames.of(scores, self.detector, SEARCH_SETTINGS[self.grammar.form].filler_cost)
+        return Frames.of(scores, self.detector, self._settings.filler_cost, skip_others=self._settings.skips_others)
 
     def readings(self, paths: Iterable[Path]) -> list[Reading]:
         """What the paths say, leaving out any that repeats an earlier one."""
