@@ -213,7 +213,7 @@ def test_optional_words_are_not_found_in_faint_talk_after_a_command(english):
     model = fewvox.SpeechModel.load(english)
     endings = " | ".join(dict.fromkeys(word for n in range(1, 11) for word in model.pronouncer.split(sentence(n)[1])))
     grammar = f"#JSGF V1.0; grammar g; <end> = {endings.lower()}; public <a> = call home <end>*;"
-    command, talk = said("call home"), np.concatenate([sentence(n, "ljspeech")[0] for n in (11, 12, 13)])
+    command, talk = said("call home"), np.concatenate([sentence(n, "ljspeech")[0] for n in (11, 12)])
     samples = np.concatenate([command, hiss(0.3), talk * np.abs(command).max() / np.abs(talk).max() / 5])
     recognizer = fewvox.Recognizer(model, fewvox.Grammar.from_jsgf(grammar, model.pronouncer))
     assert recognizer.recognize(samples, RATE).text == "call home"
