@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,10 @@ import pytest
 
 import fewvox
 from fewvox import store
+from fewvox.codebooks.network import Layer
 from fewvox.language.acoustic.model import BUILT_IN, BUILT_IN_FOLDER
+from fewvox.language.acoustic.speller import Speller
+from fewvox.language.transcription.transcriber import Transcriber
 from fewvox.text.kneser_ney import estimate_bigrams, estimate_ngrams
 from tests.speech import RATE, SAMPLES, said
 
@@ -19,7 +23,7 @@ def test_saving_changes_nothing(english, tmp_path):
 
 
 def test_the_built_in_models_open_and_are_small():
-    assert [fewvox.info(name)["codebook"] for name in BUILT_IN] == ["gaussian", "compact", "large"]
+    assert [fewvox.info(name)["codebook"] for name in BUILT_IN] == ["gaussian", "compact", "w2v-bert"]
     assert sum(path.stat().st_size for path in BUILT_IN_FOLDER.iterdir()) < 20e6
 
 
@@ -73,6 +77,28 @@ def test_a_damaged_file_is_refused_or_runs_within_bounds(kind, tmp_path):
         except fewvox.InputError:
             refused += 1
     assert refused > len(arrays + settings) / 2
+
+
+def test_a_damaged_speller_is_refused_or_runs_within_bounds(tmp_path):
+    tiny = fewvox.SpeechModel.load(STORED / "compact.fewvox")
+    trunk, random = tiny.codebook.network.trunk, np.random.default_rng(0)
+    output = Layer(random.normal(size=(len(trunk.layers[0].bias), 4)).astype("f"), np.zeros(4, "f"))
+    good = replace(tiny, speller=Speller(trunk, output, ("", " ", "a", "b"), {"ab": 2})).to_stored()
+    own = [name for name in good.arrays if name.startswith("speller")]
+    cases = [(good.settings, {**good.arrays, name: bad}) for name in own for bad in damaged(good.arrays[name])]
+    for name, value in good.settings["speller"].items():
+        for bad in None, -1, "x", [1], {"é": 1}, {"a": -1}, {"": 1}, list(value)[::-1], list(value)[:-1]:
+            cases.append(({**good.settings, "speller": {**good.settings["speller"], name: bad}}, good.arrays))
+    refused = 0
+    for contents in cases:
+        store.save(path := tmp_path / "damaged", store.Stored(good.kind, *contents))
+        try:
+            transcriber = Transcriber(fewvox.SpeechModel.load(path))
+            words = transcriber.words(transcriber.front_end.frames(said("call home")))
+            assert all(0 <= word.confidence <= 1.001 for word in words)
+        except fewvox.InputError:
+            refused += 1
+    assert len(cases) > refused > len(cases) / 2
 
 
 def test_the_wrong_kind_of_file_is_named(tmp_path):
