@@ -1,8 +1,8 @@
 """Measure voice conversion on real speech, with judges that share no code with fewvox.
 
-    FEWVOX_DATA=... python benchmarks/voice_quality.py [TABLE...]
+    FEWVOX_DATA=... python -m benchmarks.voice_quality [TABLE...]
 
-It needs pyworld, pysptk, resemblyzer, transformers and jiwer, and downloads wav2vec2-base-960h on first use.
+It needs pyworld, pysptk, resemblyzer, transformers, jiwer and distillmos, and downloads wav2vec2-base-960h once.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import distillmos
 import jiwer
 import numpy as np
 import pysptk
@@ -20,13 +21,15 @@ import resemblyzer
 import soundfile
 import torch
 from librosa.sequence import dtw
+from scipy.signal import fftconvolve
 from transformers import AutoModelForCTC, AutoProcessor
 
 from fewvox.dsp.analysis import analyze
 from fewvox.dsp.synthesis import synthesize
-from fewvox.voice.model import VOICE_METHODS
+from fewvox.voice.model import VOICE_METHODS, VoiceModel
 from fewvox.voice.stream import VoiceStream
 from fewvox.voice.training import train_voice
+from recipes.scenes import Backgrounds, active_level
 
 RATE = 16000
 LISTENER = "facebook/wav2vec2-base-960h"
@@ -38,7 +41,8 @@ class Trial:
     target: str
     method: str = "auto"
     sentences: int = 10
-    use: str = "files"  # or live, unpaired
+    use: str = "pairs"  # or live, low latency, target only; the live ones also train on the target only
+    scene: str = "clean"  # or noise, room
 
 
 TABLES = {
@@ -47,17 +51,13 @@ TABLES = {
         Trial("bdl", "bdl", "vocoder", 0),
         Trial("bdl", "bdl", "world", 0),
     ],
-    "auto": [
-        *(Trial("slt", "bdl", sentences=count) for count in (4, 10, 24)),
-        Trial("slt", "bdl", use="live"),
-        Trial("slt", "bdl", use="unpaired"),
+    "pairs": [Trial(*voices) for voices in (("slt", "bdl"), ("bdl", "slt"), ("sf2", "tm2"), ("sm2", "tf2"))],
+    "anyone": [
+        *(Trial("slt", "bdl", sentences=count, use="target only") for count in (1, 24)),
+        *(Trial("slt", "bdl", sentences=24, use=use) for use in ("live", "low latency")),
+        *(Trial("slt", "bdl", sentences=24, use="target only", scene=scene) for scene in ("noise", "room")),
     ],
     "methods": [Trial("slt", "bdl", method) for method in VOICE_METHODS if method != "auto"],
-    "speakers": [
-        Trial(source, target, method, count)
-        for source, target in (("sf2", "tm2"), ("sm2", "tf2"), ("sf2", "tf2"))
-        for method, count in (("auto", 10), ("bmplr-m", 24))
-    ],
 }
 
 
@@ -82,15 +82,35 @@ def outputs(trial: Trial) -> list[np.ndarray]:
         return [synthesize(analyze(x, RATE), RATE)[: len(x)] for x in inputs]
     if trial.method == "world":
         return [pyworld.synthesize(*pyworld.wav2world(x.astype(float), RATE), RATE) for x in inputs]
-    skip = 12 if trial.use == "unpaired" else 0  # The target then says none of the source's sentences.
-    source, target = paths(trial.source, "train"), paths(trial.target, "train")[skip:]
-    model = train_voice(
-        source[: trial.sentences], target[: trial.sentences], method=trial.method, unpaired=bool(skip)
-    ).model
-    if trial.use != "live":
+    source = trial.source if trial.use == "pairs" else None
+    model = trained(source, trial.target, trial.method, trial.sentences)
+    inputs = [staged(x, trial.scene, np.random.default_rng(number)) for number, x in enumerate(inputs)]
+    if trial.use in ("pairs", "target only"):
         return [model.convert(x, RATE) for x in inputs]
-    streams = (VoiceStream(model, RATE) for _ in inputs)
+    streams = (VoiceStream(model, RATE, low_latency=trial.use == "low latency") for _ in inputs)
     return [np.r_[s.push(x), s.finish()][s.delay_samples :] for s, x in zip(streams, inputs, strict=True)]
+
+
+@cache
+def trained(source: str | None, target: str, method: str, sentences: int) -> VoiceModel:
+    recorded = (speaker and paths(speaker, "train")[:sentences] for speaker in (source, target))
+    return train_voice(*recorded, method=method).model
+
+
+@cache
+def backgrounds() -> Backgrounds:
+    return Backgrounds([], "testing")
+
+
+def staged(samples: np.ndarray, scene: str, random: np.random.Generator) -> np.ndarray:
+    """With recorded noise 20 dB down, or with echoes as strong as the direct sound that die by 60 dB in 0.6 s."""
+    if scene == "noise":
+        return samples + 0.1 * active_level(samples) * backgrounds().recorded_noise(len(samples), random)
+    if scene == "room":
+        echoes = random.normal(size=RATE * 6 // 10) * np.logspace(0, -3, RATE * 6 // 10)
+        response = np.r_[1, np.zeros(RATE // 200), echoes / np.linalg.norm(echoes)] / np.sqrt(2)
+        return fftconvolve(samples, response)[: len(samples)]
+    return samples
 
 
 def world_cepstra(samples: np.ndarray) -> np.ndarray:
@@ -110,6 +130,16 @@ def distortion_db(first: np.ndarray, second: np.ndarray) -> float:
 def judges():
     encoder = resemblyzer.VoiceEncoder("cpu", verbose=False)
     return encoder, AutoProcessor.from_pretrained(LISTENER), AutoModelForCTC.from_pretrained(LISTENER).eval()
+
+
+@cache
+def opinion_model():
+    return distillmos.ConvTransformerSQAModel().eval()
+
+
+@torch.inference_mode()
+def naturalness(samples: np.ndarray) -> float:
+    return float(opinion_model()(torch.from_numpy(samples)[None]))
 
 
 def embedding(samples: np.ndarray) -> np.ndarray:
@@ -138,12 +168,13 @@ def reference(speaker: str) -> tuple[list[np.ndarray], np.ndarray, list[str]]:
     return [world_cepstra(x) for x in test], voice_print / np.linalg.norm(voice_print), texts
 
 
-def measure(trial: Trial) -> tuple[float, float, float]:
+def measure(trial: Trial) -> tuple[float, float, float, float]:
     cepstra, voice_print, texts = reference(trial.target)
     sounds = [(np.rint(x * 32768) / 32768).astype(np.float32) for x in outputs(trial)]  # as a 16-bit file has them
     distortion = np.mean([distortion_db(world_cepstra(x), wanted) for x, wanted in zip(sounds, cepstra, strict=True)])
     similarity = np.mean([embedding(x) @ voice_print for x in sounds])
-    return float(distortion), float(similarity), 100 * jiwer.wer(texts, [heard(x) for x in sounds])
+    opinion = np.mean([naturalness(x) for x in sounds])
+    return float(opinion), float(distortion), float(similarity), 100 * jiwer.wer(texts, [heard(x) for x in sounds])
 
 
 def main() -> None:
@@ -152,11 +183,12 @@ def main() -> None:
     names = parser.parse_args().tables or list(TABLES)
     if set(names) - set(TABLES) or "FEWVOX_DATA" not in os.environ:
         parser.error(f"set FEWVOX_DATA, and choose tables from {', '.join(TABLES)}")
-    print("| Voices | Method | Sentences | Use | Distortion (dB) | Similarity | Word errors (%) |\n" + "|---" * 7 + "|")
+    print("| Voices | Method | Sentences | Use | Naturalness | Distortion (dB) | Similarity | Word errors (%) |")
+    print("|---" * 8 + "|")
     for trial in (trial for name in names for trial in TABLES[name]):
-        distortion, similarity, errors = measure(trial)
-        setting = f"{trial.source} to {trial.target} | {trial.method} | {trial.sentences} | {trial.use}"
-        print(f"| {setting} | {distortion:.2f} | {similarity:.3f} | {errors:.1f} |", flush=True)
+        opinion, distortion, similarity, errors = measure(trial)
+        setting = f"{trial.source} to {trial.target} | {trial.method} | {trial.sentences} | {trial.use}, {trial.scene}"
+        print(f"| {setting} | {opinion:.2f} | {distortion:.2f} | {similarity:.3f} | {errors:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ import pytest
 import soundfile
 
 from fewvox.voice.training import train_voice
+from tests.speech import SAMPLES
 from tests.vowels import HIGH, LOW, sentence
 
 
@@ -14,6 +15,18 @@ def speakers():
 @pytest.fixture(scope="session")
 def voice(speakers):
     return train_voice(*speakers, rate=16000, components=8).model
+
+
+@pytest.fixture(scope="session")
+def john():
+    """`auto`, from four sentences of the demo's man and no source."""
+    return train_voice(sorted((SAMPLES / "train/john").glob("*.ogg"))[:4]).model
+
+
+@pytest.fixture(scope="session", params=["voice", "john"])
+def either(request):
+    """A regression, and then a model with an encoder."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

@@ -35,6 +35,22 @@ def test_train_convert_and_score(folders, tmp_path):
     assert after["distortion"] < 0.65 * before["distortion"]
 
 
+def test_one_folder_trains_a_model_for_anyone(folders, tmp_path):
+    trained = run("train", folders[1] / "0.wav", "-o", tmp_path / "model", "--json", "--report")
+    assert (trained.exit_code, json.loads(trained.stdout)["recordings"]) == (0, 1)
+    assert run("convert", tmp_path / "model", folders[0], "-o", tmp_path / "out", "--speech").exit_code == 0
+    assert run("train", *folders, folders[0], "-o", tmp_path / "model").exit_code == 2
+
+
+def test_live_takes_singing_and_low_latency(john, tmp_path, monkeypatch):
+    john.save(tmp_path / "john")
+    samples = sentence(9, **HIGH, rate=48000)[:24000]
+    device = FakeDevice(samples, rate=48000).install(monkeypatch)
+    assert run("live", tmp_path / "john", "--microphone", "--singing", "--low-latency").exit_code == 0
+    expected = VoiceStream(john, 48000, singing=True, low_latency=True).push(samples)
+    np.testing.assert_array_equal(device.played[-24000:], expected)
+
+
 def test_exit_statuses(model, folders, tmp_path):
     (folders[0] / "bad.wav").touch()
     some = run("convert", model, folders[0], "-o", tmp_path / "out")

@@ -15,7 +15,7 @@ from fewvox.dsp.analysis import analyze
 from fewvox.errors import InputError
 from fewvox.parallel import one_blas_thread
 from fewvox.voice.conversion import convert_voice
-from fewvox.voice.converter import Converter
+from fewvox.voice.converter import Delivery
 from fewvox.voice.features import describe
 from fewvox.voice.scoring import score_voice
 from fewvox.voice.training import train_voice
@@ -48,13 +48,13 @@ def test_folders_keep_their_shape_and_bad_files_are_named(voice, tmp_path):
             assert "converted" in file.comment
 
 
-def test_files_and_arrays_convert_alike_on_any_number_of_threads(voice, tmp_path):
+def test_files_and_arrays_convert_alike_on_any_number_of_threads(either, tmp_path):
     samples = np.tile(SPEECH, 12)
     soundfile.write(tmp_path / "in.wav", samples, 16000, "FLOAT")
     for jobs in 1, 2:
-        (path,) = convert_voice(voice, tmp_path / "in.wav", tmp_path / f"{jobs}.wav", jobs=jobs).files
+        (path,) = convert_voice(either, tmp_path / "in.wav", tmp_path / f"{jobs}.wav", jobs=jobs).files
         np.testing.assert_array_equal(
-            soundfile.read(path, dtype="int16")[0], np.rint(voice.convert(samples, 16000) * 32768)
+            soundfile.read(path, dtype="int16")[0], np.rint(either.convert(samples, 16000) * 32768)
         )
 
 
@@ -123,11 +123,11 @@ def test_quiet_offset_and_one_sided_recordings_convert_as_the_clean_one(voice):
     st.sampled_from([1e-30, 1e-4, 1.0, 1e9]),
     st.sampled_from(["noise", "click", "square", "gaps"]),
 )
-def test_any_finite_input_gives_finite_output_of_its_length(voice, count, rate, level, kind):
+def test_any_finite_input_gives_finite_output_of_its_length(either, count, rate, level, kind):
     times = np.arange(count)
     noise = np.random.default_rng(count).uniform(-1, 1, count)
     shape = {"noise": noise, "click": times == 1, "square": (times + 39) // 40 % 2, "gaps": noise * (times % 900 < 99)}
-    converted = voice.convert(level * shape[kind], rate)
+    converted = either.convert(level * shape[kind], rate)
     assert converted.shape == (count,)
     assert abs(converted).max() < 0.99
 
@@ -141,16 +141,16 @@ def test_the_nearest_exemplars_are_those_of_a_full_sort(voice):
     assert (abs(mapping.predict(described, rows, 16) - expected).max(1) < 1e-4).mean() > 0.98  # The rest are ties.
 
 
-@pytest.mark.parametrize("method", ["auto", "jdgmm"])
+@pytest.mark.parametrize("method", ["bmplr-h", "jdgmm"])
 def test_pieces_of_a_long_file_join_without_a_seam(speakers, method):
     model, samples = train_voice(*speakers, method=method, components=2, rate=16000).model, np.tile(SPEECH, 3)
-    converter = Converter(model.speakers, model.mapping, 16000)
+    converter = model.converter(16000, Delivery())
     with one_blas_thread:
         at_once = np.concatenate((converter.push(samples), converter.finish()))
     np.testing.assert_allclose(model.convert(samples, 16000), at_once, atol=1e-4)
 
 
-def test_threads_can_share_a_model(voice):
+def test_threads_can_share_a_model(either):
     with ThreadPoolExecutor(4) as pool:
-        for converted in pool.map(lambda _: voice.convert(SPEECH, 16000), range(4)):
-            np.testing.assert_array_equal(converted, voice.convert(SPEECH, 16000))
+        for converted in pool.map(lambda _: either.convert(SPEECH, 16000), range(4)):
+            np.testing.assert_array_equal(converted, either.convert(SPEECH, 16000))

@@ -12,6 +12,7 @@ from fewvox import audio
 from fewvox.dsp.analysis import analyze
 from fewvox.dsp.blocks import FRAME_RATE
 from fewvox.voice.centroids import centroids_of
+from fewvox.voice.encoder import built_in
 from fewvox.voice.speech import AnalysedSpeech
 from tests.speech import SAMPLES
 
@@ -24,7 +25,7 @@ def trained(tmp_path_factory):
     """The target's spoken frames in order, and the arrays of the model's file."""
     source, target = (sorted((SAMPLES / "train" / name).glob("*.ogg"))[:4] for name in ("ljspeech", "john"))
     path = tmp_path_factory.mktemp("privacy") / "voice.fewvox"
-    fewvox.train_voice(source, target, path)
+    fewvox.train_voice(source, target, path, method="bmplr-h")
     arrays = safetensors.numpy.load_file(path)
     speech = [AnalysedSpeech(None, 16000, analyze(audio.read(file, 16000), 16000)) for file in target]
     return np.vstack([each.frames.cepstra[each.spoken, 1:] for each in speech]) - arrays["target_mean"], arrays
@@ -89,6 +90,18 @@ def test_no_array_grows_with_the_speech_or_holds_a_real_frame(trained):
     for stored in spectra.values():
         assert len(stored) <= len(spoken) / 32
         assert cdist(stored, spoken).min() > np.percentile(np.linalg.norm(np.diff(spoken, axis=0), axis=1), 5)
+
+
+def test_auto_stores_nothing_that_grows_with_the_speech_or_follows_its_order(john, trained):
+    spoken, arrays = trained[0], john.mapping.to_stored("decoder")[1]
+    prior = built_in()[1].to_stored("decoder")[1]
+    assert {name: a.shape for name, a in arrays.items()} == {name: a.shape for name, a in prior.items()}
+    assert john.encoder is built_in()[0]
+    spectra = arrays["decoder.2.weight"][:, :-1].astype(np.float32)  # What each hidden unit adds to the output.
+    spectra *= np.linalg.norm(spoken, axis=1).mean() / (np.linalg.norm(spectra, axis=1, keepdims=True) + 1e-9)
+    for attack in in_order, by_chaining:
+        assert true_joins(spoken, spectra, attack) < 0.15
+        assert seconds_replayed(spoken, spectra, attack) < 0.3
 
 
 def test_a_sound_that_was_made_only_once_is_not_kept():

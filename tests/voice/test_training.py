@@ -32,7 +32,9 @@ def problems(result):
 
 @pytest.mark.parametrize("method", VOICE_METHODS)
 def test_every_method_converts_and_survives_saving(method, speakers, tmp_path):
-    training = train_voice(*speakers, tmp_path / "voice", method=method, components=2, rate=16000)
+    size = None if method == "auto" else 2
+    training = train_voice(*speakers, tmp_path / "voice", method=method, components=size, rate=16000)
+    assert training.model.method == method
     assert training.distortion_after < 0.7 * training.distortion_before
     check_converts(training.model)
     loaded = VoiceModel.load(tmp_path / "voice")
@@ -55,14 +57,14 @@ def test_one_pair_is_enough(method, speakers):
     assert [example.held_out for example in training.examples] == [False]
 
 
-@pytest.mark.parametrize("unpaired", [False, True])
-def test_threads_do_not_change_the_model(unpaired, speakers, tmp_path):
+@pytest.mark.parametrize(("unpaired", "size"), [(False, 4), (True, 4), (False, None)])
+def test_threads_do_not_change_the_model(unpaired, size, speakers, tmp_path):
     for jobs in 1, 3:
-        train_voice(*speakers, tmp_path / str(jobs), components=4, unpaired=unpaired, rate=16000, jobs=jobs)
+        train_voice(*speakers, tmp_path / str(jobs), components=size, unpaired=unpaired, rate=16000, jobs=jobs)
     assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
 
 
-def test_auto_takes_a_prior_of_ones_own(speakers):
+def test_auto_with_a_prior_of_ones_own_is_the_hierarchy(speakers):
     prior = Prior(0.5 * np.eye(47, 25) * (np.arange(25) < 24), np.full(25, 1e-12))
     model = train_voice(*speakers, prior=prior, components=2, rate=16000).model
     for mapping in model.mapping, model.live_mapping:
@@ -76,7 +78,7 @@ def test_an_overwhelming_prior_of_ones_own_is_the_mapping(speakers):
     np.testing.assert_allclose(model.mapping.coefficients[0], mean, atol=1e-5)
 
 
-def test_auto_triples_its_own_choice_of_strength_but_not_a_given_one(speakers):
+def test_the_hierarchy_triples_its_own_choice_of_strength_but_not_a_given_one(speakers):
     chosen = train_voice(*speakers, components=2, rate=16000)
     assert chosen.strengths[1] / 3 in (5, 10, 20, 40, 80, 160)
     fixed = train_voice(*speakers, components=2, strength=chosen.strengths[1] / 3, rate=16000)

@@ -22,16 +22,20 @@ Pitch = Annotated[float, Option(metavar="SEMITONES", help="Raise or lower the co
 
 @app.command()
 def train(
-    source: Annotated[Path, Argument(metavar="SOURCE", help="A folder of recordings of the voice to change.")],
-    target: Annotated[
-        Path, Argument(metavar="TARGET", help="The same sentences, with the same names, in the new voice.")
+    folders: Annotated[
+        list[Path],
+        Argument(
+            metavar="[SOURCE] TARGET",
+            help="Recordings of the new voice: a folder or one clip. Before it may come a folder of the voice to "
+            "change, with the same sentences under the same names.",
+        ),
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     method: Annotated[
-        str, Option("--method", metavar="METHOD", help="auto, lr, blr, mplr, mplr-d, bmplr-s, bmplr-m or jdgmm.")
+        str, Option("--method", metavar="METHOD", help="auto, lr, blr, mplr, mplr-d, bmplr-s/-m/-h or jdgmm.")
     ] = "auto",
     components: Annotated[
-        int | None, Option(min=1, metavar="K", help="Mixture size.  [default: 32 for auto, 4 for jdgmm, else 10]")
+        int | None, Option(min=1, metavar="K", help="Mixture size.  [default: 32 for bmplr-h, 4 for jdgmm, else 10]")
     ] = None,
     unpaired: Annotated[bool, Option("--unpaired", help="The two speakers said different things.")] = False,
     report: Annotated[bool, Option("--report", help="Also write MODEL.html, with sounds to compare.")] = False,
@@ -45,6 +49,9 @@ def train(
     from fewvox.formats.reports import page_origin, voice_report_path
     from fewvox.voice.training import train_voice
 
+    if len(folders) > 2:
+        raise typer.BadParameter("Give TARGET, or SOURCE and TARGET. Put the recordings of one speaker in one folder.")
+    source, target = folders[0] if len(folders) == 2 else None, folders[-1]
     page = voice_report_path(output)
     outputs.check([page] if report else [], overwrite=overwrite, origin=page_origin)
     with progress_bars():
@@ -66,7 +73,7 @@ def train(
 
         outcomes = with_report(outcomes, lambda: write_voice_report(training, page, overwrite=overwrite))
     figures: dict[str, Any] = {
-        "source_recordings" if unpaired else "pairs": len(training.pairs),
+        "recordings" if source is None else "source_recordings" if unpaired else "pairs": len(training.pairs),
         "distortion_before": training.distortion_before,
         "held_out_distortion_after": training.distortion_after,
     }
@@ -82,6 +89,9 @@ def convert(
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Recordings, or folders of them.")],
     output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="A folder; for one recording, also a .wav.")],
     pitch: Pitch = 0.0,
+    singing: Annotated[
+        bool | None, Option("--singing/--speech", help="Sung notes keep their key.  [default: found for each phrase]")
+    ] = None,
     overwrite: options.Overwrite = False,
     jobs: options.Jobs = None,
 ) -> None:
@@ -89,7 +99,7 @@ def convert(
     from fewvox.voice.conversion import convert_voice
 
     with progress_bars():
-        conversion = convert_voice(model, inputs, output, pitch=pitch, overwrite=overwrite, jobs=jobs)
+        conversion = convert_voice(model, inputs, output, pitch=pitch, singing=singing, overwrite=overwrite, jobs=jobs)
     finish(conversion.outcomes)
 
 
@@ -97,6 +107,8 @@ def convert(
 def live(
     model: Model,
     pitch: Pitch = 0.0,
+    singing: Annotated[bool, Option("--singing", help="Keep the key and the intervals of a song.")] = False,
+    low_latency: Annotated[bool, Option("--low-latency", help="Delay sound by 29 ms, not 59 ms.")] = False,
     rate: Annotated[
         int | None, Option(min=1, metavar="HZ", help="Sample rate.  [default: the microphone's; 16000 for a pipe]")
     ] = None,
@@ -112,12 +124,13 @@ def live(
 
     if raw is None:
         raw = input_device is None and output_device is None and _stdin_is_redirected()
+    delivery: dict[str, Any] = {"pitch": pitch, "singing": singing, "low_latency": low_latency}
     if not raw:
-        statuses = convert_live(model, rate=rate, pitch=pitch, input_device=input_device, output_device=output_device)
+        statuses = convert_live(model, rate=rate, input_device=input_device, output_device=output_device, **delivery)
     elif sys.stdout.isatty():
         raise typer.BadParameter("Raw sound would go to the terminal. Pipe it to a player or a file.")
     else:
-        statuses = convert_pipe(model, cast(Any, sys.stdin.buffer), sys.stdout.buffer, rate=rate or 16000, pitch=pitch)
+        statuses = convert_pipe(model, cast(Any, sys.stdin.buffer), sys.stdout.buffer, rate=rate or 16000, **delivery)
     line, shown = "", -1
     try:
         with closing(statuses), suppress(KeyboardInterrupt):

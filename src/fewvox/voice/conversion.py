@@ -12,7 +12,7 @@ from fewvox.errors import InputError, OutputError
 from fewvox.files import PathLike
 from fewvox.outcomes import Outcome, tally
 from fewvox.parallel import CORES, Jobs, workers
-from fewvox.voice.converter import Converter, check_semitones
+from fewvox.voice.converter import Delivery
 from fewvox.voice.model import VoiceModel, as_model
 
 COMMENT = "Synthetic speech: the voice was converted by fewvox."
@@ -36,6 +36,7 @@ def convert_voice(
     output: PathLike,
     *,
     pitch: float = 0.0,
+    singing: bool | None = None,
     overwrite: bool = False,
     jobs: Jobs = None,
 ) -> VoiceConversionResult:
@@ -43,10 +44,11 @@ def convert_voice(
 
     For one file, `output` may be the name of a WAV file instead. For arrays, use `VoiceModel.convert`.
     pitch: semitones to add, after the move to the target's range.
+    singing: whether the recordings are sung, and so must keep their key. By default an `auto` model finds out.
     overwrite: replace files that are not unedited conversions.
     """
     voice, output, files = as_model(model), Path(output), audio.find_audio(inputs)
-    check_semitones(pitch)
+    delivery = Delivery("file", pitch, singing)
     if not files:
         raise InputError("No recordings were given.")
     if outputs.is_stream(output) or (output.suffix.lower() == ".wav" and not output.is_dir()):
@@ -66,7 +68,7 @@ def convert_voice(
         path = files[number].path
         try:
             info = audio.probe(path)
-            converter = Converter(voice.speakers, voice.mapping, info.rate, pitch=pitch)
+            converter = voice.converter(info.rate, delivery)
             with audio.writing(paths[number], info.rate, comment=COMMENT, overwrite=overwrite) as append:
                 for block in converter.run(audio.blocks(path), two_threads=threads > len(files)):
                     if stopped.is_set():

@@ -1,5 +1,6 @@
 """What a mapping sees of each frame."""
 
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -23,20 +24,59 @@ WIDTH = ORDER + 3
 _CONTEXT_COLUMNS = np.r_[:12, ORDER:WIDTH]
 _CONTEXT_WEIGHT = 0.25  # Small inputs are shrunk more. A prior learned from 35 other pairs of speakers agreed.
 _LARGEST_CHANGE = 2.0  # Speech that starts from digital silence must look like speech that starts from a quiet room.
+PHONE_AXES = 64
+_PITCH_WEIGHT, _MOST_PITCH_SPREADS = 0.36, 2.5
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Speech as the encoder describes it, with a row every 5 ms."""
+
+    cepstra: Floats
+    """c1..c24 as an average speaker would have said them."""
+    phones: Floats
+    """The main axes of the softened posteriors of `compact`'s phone classes: (frames, PHONE_AXES)."""
+    pitch_hz: Floats
+    """0 where unvoiced."""
+    aperiodicity: Floats
+    loudness: Floats
+    """The log root mean square of the speech alone."""
+    speech: Floats
+    """The probability of speech."""
+    whisper: Floats
+    """The probability that the speech is whispered."""
+    upper: Floats
+    """The speech's log amplitude at the edge of the cepstra's band, then at the upper band's knots."""
+
+    def __len__(self) -> int:
+        return len(self.pitch_hz)
+
+    def __getitem__(self, rows: slice) -> "Encoded":
+        return Encoded(*(values[rows] for values in vars(self).values()))
+
+    @staticmethod
+    def join(*parts: "Encoded") -> "Encoded":
+        return Encoded(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 def describe(frames: Frames, rate: int) -> Floats:
     """(frames, WIDTH). Loudness comes last, and mappings see only its changes, so the recording's level is moot."""
-    described = np.empty((len(frames), WIDTH), np.float32)
-    described[:, :ORDER] = frames.cepstra[:, 1 : ORDER + 1]
-    described[:, ORDER] = _VOICING_WEIGHT * (frames.pitch_hz > 0)
-    described[:, ORDER + 1] = _APERIODICITY_WEIGHT * frames.aperiodicity
-    described[:, ORDER + 2] = _LOUDNESS_WEIGHT * loudness(frames.cepstra, rate)
-    return described
+    return _columns(frames.cepstra[:, 1 : ORDER + 1], frames, loudness(frames.cepstra, rate))
 
 
-def described_loudness(described: Floats) -> Floats:
-    return described[:, -1] / _LOUDNESS_WEIGHT
+def describe_encoded(frames: Encoded, log_pitch: Floats) -> Floats:
+    """The same, then any phones, then the pitch within the range `log_pitch` (a mean and a deviation)."""
+    described = _columns(frames.cepstra, frames, frames.loudness)
+    if not frames.phones.shape[1]:
+        return described
+    spreads = (np.log(np.maximum(frames.pitch_hz, 1)) - log_pitch[0]) / log_pitch[1] * (frames.pitch_hz > 0)
+    pitch = _PITCH_WEIGHT * np.clip(spreads, -_MOST_PITCH_SPREADS, _MOST_PITCH_SPREADS)
+    return np.hstack((described, frames.phones, pitch[:, None]), dtype=np.float32)
+
+
+def _columns(cepstra: Floats, frames: Frames | Encoded, levels: Floats) -> Floats:
+    cues = _VOICING_WEIGHT * (frames.pitch_hz > 0), _APERIODICITY_WEIGHT * frames.aperiodicity
+    return np.column_stack((cepstra, *cues, _LOUDNESS_WEIGHT * levels)).astype(np.float32)
 
 
 def input_size(spans: Spans) -> int:

@@ -11,11 +11,14 @@ from fewvox.arrays import Floats, Ints
 from fewvox.dsp.blocks import FRAME_RATE
 from fewvox.parallel import ordered_map
 from fewvox.regression import fit_joint_density
+from fewvox.voice.adaptation import fit_decoder, own_frames
 from fewvox.voice.converter import EDGE_KNOTS, Speakers
+from fewvox.voice.decoder import Decoder
+from fewvox.voice.encoder import built_in
 from fewvox.voice.features import ORDER
 from fewvox.voice.mappings import AnyMapping, FrameMapping, TrajectoryMapping
 from fewvox.voice.matching import match_unpaired
-from fewvox.voice.methods import Settings, fit_auto, fit_published
+from fewvox.voice.methods import Settings, fit_hierarchical, fit_published
 from fewvox.voice.model import VoiceMethod, VoiceModel
 from fewvox.voice.pairing import Matches, align_pairs, match_pairs
 from fewvox.voice.speech import AnalysedSpeech
@@ -23,7 +26,7 @@ from fewvox.voice.speech import AnalysedSpeech
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Both speakers' utterances. If `paired`, the two lists match sentence by sentence."""
+    """Both speakers' utterances. If `paired`, the two lists match sentence by sentence. There may be no sources."""
 
     sources: Sequence[AnalysedSpeech]
     targets: Sequence[AnalysedSpeech]
@@ -39,26 +42,33 @@ def fit_voice(
         paths = align_pairs(pairs, executor)
         matches = match_pairs(pairs, paths)
     else:
-        matches = match_unpaired(data.sources, data.targets, executor)
+        matches = match_unpaired(data.sources, data.targets, executor) if data.sources else own_frames(data.targets)
     mean = matches.targets.mean(0, dtype=np.float64).astype(np.float32)
+    log_pitch = np.array([_log_pitch(data.sources or data.targets), _log_pitch(data.targets)])
     mapping: AnyMapping
-    live: FrameMapping | None
-    strengths: tuple[float, ...]
+    live: FrameMapping | Decoder | None
+    encoder, strengths = None, tuple[float, ...]()
     progress.report("Fitting", 0, 1)
-    if method == "jdgmm":
-        (mapping, held_out), live, strengths = _fit_joint(data, paths, matches, mean, settings, executor), None, ()
+    if method == "auto":
+        own = own_frames(data.targets)
+        mapping, held_out = fit_decoder(own, matches if data.sources else None, log_pitch, mean, settings.seed)
+        live, encoder = mapping, built_in()[0]
+    elif method == "jdgmm":
+        (mapping, held_out), live = _fit_joint(data, paths, matches, mean, settings, executor), None
     else:
-        if method == "auto":
+        if method == "bmplr-h":
             frames = np.vstack([u.frames.cepstra[u.spoken, 1:] for u in data.targets])
-            mapping, live, regression = fit_auto(matches, mean, frames, settings, executor)
+            mapping, live, regression = fit_hierarchical(matches, mean, frames, settings, executor)
         else:
             mapping, regression = fit_published(method, matches, mean, settings)
             live = mapping
         assert regression.held_out is not None
         held_out, strengths = regression.held_out, regression.strengths
-    log_pitch = np.array([_log_pitch(data.sources), _log_pitch(data.targets)])
-    seconds = (sum(len(u.frames) for u in side) / FRAME_RATE for side in (data.sources, data.targets))
-    model = VoiceModel(method, Speakers(log_pitch, mean, _edge(data.targets)), mapping, live, data.paired, *seconds)
+    speakers = Speakers(log_pitch, mean, _edge(data.targets))
+    source_seconds, target_seconds = (
+        sum(len(u.frames) for u in side) / FRAME_RATE for side in (data.sources, data.targets)
+    )
+    model = VoiceModel(method, speakers, mapping, live, data.paired, source_seconds, target_seconds, encoder)
     return model, matches, held_out + mean, strengths
 
 
@@ -93,8 +103,7 @@ def _fit_joint(
 
 def _log_pitch(utterances: Sequence[AnalysedSpeech]) -> tuple[float, float]:
     """The mean and deviation, the latter from percentiles so that creak and octave errors do not widen it."""
-    pitch_hz = np.concatenate([u.frames.pitch_hz[u.spoken] for u in utterances])
-    logs = np.log(pitch_hz[pitch_hz > 0], dtype=np.float64)
+    logs = np.log(np.concatenate([u.voiced_hz for u in utterances]), dtype=np.float64)
     low, high = np.percentile(logs, [16, 84])
     return float(logs.mean()), max(float(high - low) / 2, 0.01)
 

@@ -33,21 +33,30 @@ def convert_live(
     *,
     rate: int | None = None,
     pitch: float = 0.0,
+    singing: bool = False,
+    low_latency: bool = False,
     input_device: devices.Device = None,
     output_device: devices.Device = None,
 ) -> Generator[LiveStatus, None, None]:
     """Play the microphone in the target's voice for as long as this is iterated, by default at its own rate."""
     voice = as_model(model)
-    stream = _warm_stream(voice, rate or devices.microphone_rate(input_device), pitch)
+    stream = _warm_stream(voice, rate or devices.microphone_rate(input_device), pitch, singing, low_latency)
     for status in devices.duplex(stream.push, stream.rate, input_device=input_device, output_device=output_device):
         yield LiveStatus(status.seconds, status.delay_seconds + stream.delay_seconds, status.dropouts)
 
 
 def convert_pipe(
-    model: VoiceModel | PathLike, reader: io.BufferedIOBase, writer: BinaryIO, *, rate: int = 16000, pitch: float = 0.0
+    model: VoiceModel | PathLike,
+    reader: io.BufferedIOBase,
+    writer: BinaryIO,
+    *,
+    rate: int = 16000,
+    pitch: float = 0.0,
+    singing: bool = False,
+    low_latency: bool = False,
 ) -> Generator[LiveStatus, None, None]:
     """Convert raw mono 16-bit little-endian samples as they arrive. The output lines up with the input."""
-    stream = _warm_stream(as_model(model), rate, pitch)
+    stream = _warm_stream(as_model(model), rate, pitch, singing, low_latency)
     held, count, lead_in = b"", 0, stream.delay_samples
 
     def write(samples: Floats) -> None:
@@ -69,7 +78,8 @@ def convert_pipe(
     write(stream.finish())
 
 
-def _warm_stream(model: VoiceModel, rate: int, pitch: float) -> VoiceStream:
+def _warm_stream(model: VoiceModel, rate: int, pitch: float, singing: bool, low_latency: bool) -> VoiceStream:
     """A new stream, after a spare one has loaded the kernels, which would otherwise stall the first block."""
-    VoiceStream(model, rate, pitch=pitch).finish()
-    return VoiceStream(model, rate, pitch=pitch)
+    spare, stream = (VoiceStream(model, rate, pitch=pitch, singing=singing, low_latency=low_latency) for _ in range(2))
+    spare.finish()
+    return stream

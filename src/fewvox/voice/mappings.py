@@ -13,6 +13,7 @@ from fewvox.mixture import Mixture
 from fewvox.regression import JointDensity, mix_regressions
 from fewvox.store import Stored
 from fewvox.voice.centroids import KEY_WEIGHTS, centroids_of
+from fewvox.voice.decoder import Decoder
 from fewvox.voice.features import ORDER, OUTPUTS, Spans, input_size, mapping_inputs
 
 MAX_COMPONENTS = 256
@@ -143,7 +144,7 @@ class TrajectoryMapping:
         return cls(density)
 
 
-AnyMapping: TypeAlias = FrameMapping | TrajectoryMapping
+AnyMapping: TypeAlias = FrameMapping | TrajectoryMapping | Decoder
 
 
 @kernel

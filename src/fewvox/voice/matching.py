@@ -17,6 +17,7 @@ from fewvox.arrays import Floats, Ints
 from fewvox.outcomes import Outcome
 from fewvox.parallel import ordered_map
 from fewvox.regression import fit_regression
+from fewvox.voice.encoder import Encoder
 from fewvox.voice.features import ORDER
 from fewvox.voice.pairing import FramePairs, Matches
 from fewvox.voice.priors import vocal_tract_prior, vocal_tract_warps
@@ -35,14 +36,14 @@ _STRENGTH = 300.0
 
 
 def read_unpaired(
-    sources: Sequence[Recording], targets: Sequence[Recording], executor: Executor
+    sources: Sequence[Recording], targets: Sequence[Recording], executor: Executor, encoder: Encoder | None
 ) -> tuple[list[AnalysedSpeech], list[AnalysedSpeech], list[Outcome]]:
-    """Each speaker's usable utterances, and an outcome for every recording."""
-    sides = [analyze_recordings(side, executor) for side in (sources, targets)]
+    """Each speaker's usable utterances, and an outcome for every recording. There need be no sources."""
+    sides = [analyze_recordings(side, executor, encoder) for side in (sources, targets)]
     outcomes = [r if isinstance(r, Outcome) else Outcome(r.recording.label) for side in sides for r in side]
     first, second = ([r for r in side if isinstance(r, AnalysedSpeech)] for side in sides)
-    if not first or not second:
-        raise nothing_usable(f"No {'target' if first else 'source'} recording can be trained on.", outcomes)
+    if not second or (sources and not first):
+        raise nothing_usable(f"No {'source' if second else 'target'} recording can be trained on.", outcomes)
     return first, second, outcomes
 
 

@@ -1,4 +1,4 @@
-"""Fitting a mapping to matched frames: the paper's methods, and `auto`, which is BMPLR-M with better parts."""
+"""Fitting a mapping to matched frames: the paper's methods, and `bmplr-h`, which is BMPLR-M with better parts."""
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -61,7 +61,7 @@ def fit_published(
     return mapping, regression
 
 
-def fit_auto(
+def fit_hierarchical(
     matches: Matches, mean: Floats, target_frames: Floats, settings: Settings, executor: Executor
 ) -> tuple[FrameMapping, FrameMapping, Regression]:
     """The mappings for files and for live sound, and the regression behind the first.
@@ -113,7 +113,7 @@ def _widened(prior: Prior, inputs: Floats) -> Prior:
             )
     except ValueError as error:
         raise InputError(
-            f"auto needs a prior mean of the shape ({OUTPUTS}, {ORDER + 1}) and a covariance {ORDER + 1} wide."
+            f"bmplr-h needs a prior mean of the shape ({OUTPUTS}, {ORDER + 1}) and a covariance {ORDER + 1} wide."
         ) from error
     return Prior(mean, covariance)
 

@@ -9,62 +9,79 @@ from numpy.typing import ArrayLike
 from fewvox import audio, store
 from fewvox.arrays import Floats
 from fewvox.dsp.blocks import FRAME_RATE
+from fewvox.errors import InputError
 from fewvox.files import PathLike
 from fewvox.parallel import one_blas_thread
 from fewvox.voice.centroids import LEAST_FRAMES
-from fewvox.voice.converter import EDGE_KNOTS, LIVE_AHEAD_FRAMES, Converter, Speakers
+from fewvox.voice.converter import EDGE_KNOTS, LIVE_AHEAD_FRAMES, Converter, Delivery, Speakers
+from fewvox.voice.decoder import Decoder
+from fewvox.voice.encoder import Encoder
 from fewvox.voice.features import OUTPUTS
 from fewvox.voice.mappings import AnyMapping, FrameMapping, TrajectoryMapping
 
-VoiceMethod: TypeAlias = Literal["auto", "lr", "blr", "mplr", "mplr-d", "bmplr-s", "bmplr-m", "jdgmm"]
+VoiceMethod: TypeAlias = Literal["auto", "lr", "blr", "mplr", "mplr-d", "bmplr-s", "bmplr-m", "bmplr-h", "jdgmm"]
 VOICE_METHODS: tuple[VoiceMethod, ...] = get_args(VoiceMethod)
 
 
 @dataclass(frozen=True, eq=False)
 class VoiceModel:
-    """Turns one speaker's voice into another's. It never changes, so threads can share it."""
+    """Turns speech into the target's voice. It never changes, so threads can share it."""
 
     method: VoiceMethod
     speakers: Speakers
     mapping: AnyMapping
     """For files."""
-    live_mapping: FrameMapping | None
+    live_mapping: FrameMapping | Decoder | None
     """With little look-ahead. `jdgmm` has none."""
     paired: bool
     source_seconds: float
+    """0 if only the target was heard."""
     target_seconds: float
+    encoder: Encoder | None = None
+    """`auto` has one, and its mappings are then one decoder."""
 
     def __repr__(self) -> str:
         source_hz, target_hz = np.exp(self.speakers.log_pitch[:, 0])
-        return f"<VoiceModel: {self.method}, {source_hz:.0f} to {target_hz:.0f} Hz, from {self.target_seconds:.0f} s>"
+        source = f"{source_hz:.0f}" if self.source_seconds else "anyone"
+        return f"<VoiceModel: {self.method}, {source} to {target_hz:.0f} Hz, from {self.target_seconds:.0f} s>"
+
+    def converter(self, rate: int, delivery: Delivery) -> Converter:
+        mapping = self.mapping if delivery.mode == "file" else self.live_mapping
+        if mapping is None:
+            raise InputError(f"A {self.method} model converts files only. Train with another method for live use.")
+        return Converter(self.speakers, mapping, self.encoder, rate, delivery)
 
     @one_blas_thread
-    def convert(self, samples: ArrayLike, rate: float, *, pitch: float = 0.0) -> Floats:
+    def convert(self, samples: ArrayLike, rate: float, *, pitch: float = 0.0, singing: bool | None = None) -> Floats:
         """A whole recording in the target's voice: mono float32 of the same rate and length.
 
         pitch: semitones to add, after the move to the target's range.
+        singing: whether the recording is sung, and so must keep its key. By default an `auto` model finds out.
         """
         blocks, rate = [audio.from_array(samples, rate)], audio.whole_rate(rate)
-        return np.concatenate(list(Converter(self.speakers, self.mapping, rate, pitch=pitch).run(blocks)))
+        return np.concatenate(list(self.converter(rate, Delivery("file", pitch, singing)).run(blocks)))
 
     def describe(self) -> dict[str, Any]:
         """What `fewvox info` shows."""
         framewise = self.mapping if isinstance(self.mapping, FrameMapping) else None
         frames = len(framewise.exemplars) if framewise and framewise.real_frames else 0
-        mixture = self.mapping.gate.mixture if isinstance(self.mapping, FrameMapping) else self.mapping.density.mixture
+        components = 0
+        if not isinstance(mapping := self.mapping, Decoder):
+            components = len((mapping.gate if isinstance(mapping, FrameMapping) else mapping.density).mixture.weights)
         source_hz, target_hz = np.exp(self.speakers.log_pitch[:, 0])
         return {
             "kind": "voice",
             "method": self.method,
-            "components": len(mixture.weights),
+            "components": components,
             "paired": self.paired,
+            "any_speaker": self.encoder is not None,
             "source_seconds": round(self.source_seconds, 1),
             "target_seconds": round(self.target_seconds, 1),
-            "source_pitch_hz": round(source_hz),
+            "source_pitch_hz": round(source_hz) if self.source_seconds else None,
             "target_pitch_hz": round(target_hz),
             "live": self.live_mapping is not None,
             "stored_target_frames": frames,
-            "user_data": self._user_data(frames, len(mixture.weights)),
+            "user_data": self._user_data(frames, components),
         }
 
     def _user_data(self, frames: int, components: int) -> str:
@@ -73,6 +90,8 @@ class VoiceModel:
                 f"{frames} frames of the target's speech, in order, from which THE SENTENCES CAN BE PLAYED BACK, as in "
                 "every such file from release 0.1.0. Train it again before you share it"
             )
+        if self.encoder:
+            return "pitch ranges, and a network with which the target's voice can be imitated, but no sentences"
         held = "both speakers' pitch ranges and averaged spectra, with which the target's voice can be imitated"
         if min(self.source_seconds, self.target_seconds) * FRAME_RATE < LEAST_FRAMES * components:
             return (
@@ -82,7 +101,7 @@ class VoiceModel:
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         settings = {name: getattr(self, name) for name in ("method", "paired", "source_seconds", "target_seconds")}
-        arrays = dict(vars(self.speakers))
+        arrays = vars(self.speakers) | (self.encoder.to_arrays() if self.encoder else {})
         for use, mapping in ("file", self.mapping), ("live", self.live_mapping):
             if mapping and (use == "file" or mapping is not self.mapping):
                 settings[use], more = mapping.to_stored(use)
@@ -101,7 +120,14 @@ class VoiceModel:
                 stored.array("target_edge", (EDGE_KNOTS,), np.float32, (-100, 100)),
             )
             mapping: AnyMapping
-            if settings["method"] == "jdgmm":
+            live: FrameMapping | Decoder | None
+            method, encoder = settings["method"], None
+            if method == "auto" and "file.centre" in stored.arrays:
+                method = "bmplr-h"  # What `auto` was in release 0.1.0.
+            if method == "auto":
+                mapping = live = Decoder.from_stored(stored, "file")
+                encoder = Encoder.from_stored(stored)
+            elif method == "jdgmm":
                 mapping, live = TrajectoryMapping.from_stored(stored, "file"), None
             else:
                 mapping = live = FrameMapping.from_stored(stored, "file")
@@ -109,8 +135,10 @@ class VoiceModel:
                     live = FrameMapping.from_stored(stored, "live")
                 if live.ahead > LIVE_AHEAD_FRAMES:
                     raise ValueError("its live mapping looks too far ahead")
-            seconds = float(settings["source_seconds"]), float(settings["target_seconds"])
-            return cls(settings["method"], speakers, mapping, live, bool(settings["paired"]), *seconds)
+            source_seconds, target_seconds = float(settings["source_seconds"]), float(settings["target_seconds"])
+            return cls(
+                method, speakers, mapping, live, bool(settings["paired"]), source_seconds, target_seconds, encoder
+            )
 
 
 def as_model(model: VoiceModel | PathLike) -> VoiceModel:

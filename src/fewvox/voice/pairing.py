@@ -14,6 +14,7 @@ from fewvox.errors import InputError
 from fewvox.outcomes import Outcome
 from fewvox.parallel import Jobs, ordered_map, workers
 from fewvox.regression import fit_regression
+from fewvox.voice.encoder import Encoder
 from fewvox.voice.features import ORDER, WIDTH, Spans, mapping_inputs
 from fewvox.voice.speech import (
     AnalysedSpeech,
@@ -84,7 +85,7 @@ def aligned_cepstra(
 
 
 def read_pairs(
-    sources: Sequence[Recording], targets: Sequence[Recording], executor: Executor
+    sources: Sequence[Recording], targets: Sequence[Recording], executor: Executor, encoder: Encoder | None = None
 ) -> tuple[list[tuple[AnalysedSpeech, AnalysedSpeech]], list[Outcome]]:
     """The pairs that are fit to train on, and an outcome for every pair and every stray recording."""
     named, outcomes = pair_recordings(sources, targets)
@@ -96,7 +97,7 @@ def read_pairs(
             f"'{targets[0].name}'). Give each sentence one name in both folders or, if the speakers said different "
             "things, use `unpaired=True`."
         )
-    pairs, failures = analyze_pairs(named, executor)
+    pairs, failures = analyze_pairs(named, executor, encoder)
     outcomes += failures
     ratios = np.array([len(first.spoken) / len(second.spoken) for first, second in pairs])
     usual = np.median(ratios) if len(pairs) > 2 else 1.0

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -20,13 +20,14 @@ from fewvox.errors import InputError
 from fewvox.files import PathLike
 from fewvox.outcomes import Outcome
 from fewvox.parallel import ordered_map
-from fewvox.voice.features import describe
+from fewvox.voice.encoder import Encoder
+from fewvox.voice.features import Encoded, describe
 
 Recordings: TypeAlias = PathLike | Floats | Sequence[PathLike | Floats] | Mapping[str, PathLike | Floats]
 """A folder, file or array; a list of them; or a dictionary of files or arrays by name."""
 
 _NEPERS_PER_DB = np.log(10) / 20
-_SPEECH_RANGE_DB = 28.0
+_SPEECH_RANGE_DB, _ENCODED_RANGE_DB = 28.0, 33.0
 _LEAST_VOICED_FRAMES = 20
 
 
@@ -58,6 +59,8 @@ class AnalysedSpeech:
     recording: Recording
     rate: int
     frames: Frames
+    encoded: Encoded | None = None
+    """The same frames as the encoder describes them, if the method needs that."""
 
     @cached_property
     def described(self) -> Floats:
@@ -66,16 +69,25 @@ class AnalysedSpeech:
     @cached_property
     def levels_db(self) -> Floats:
         """Each frame's level, relative to that of the recording's speech."""
-        levels = loudness(self.frames.cepstra, self.rate).astype(np.float64)
+        levels = self.encoded.loudness if self.encoded else loudness(self.frames.cepstra, self.rate)
+        levels = levels.astype(np.float64)
         # Weighting by amplitude leaves pauses out, and gives a click less say than weighting by power would.
         result: Floats = (levels - np.average(levels, weights=np.exp(levels - levels.max()))) / _NEPERS_PER_DB
         return result
 
     @cached_property
     def spoken(self) -> Ints:
-        """The frames that are neither pause nor background noise."""
+        """The frames that are neither pause nor background noise: by the encoder's detector, or else by level."""
+        if self.encoded:
+            return np.flatnonzero((self.encoded.speech > 0.5) & (self.levels_db > -_ENCODED_RANGE_DB))
         above_noise = min(np.percentile(self.levels_db, 3) + 4, -15)
         return np.flatnonzero(self.levels_db > max(-_SPEECH_RANGE_DB, above_noise))
+
+    @property
+    def voiced_hz(self) -> Floats:
+        """The pitch of the spoken frames that have one."""
+        pitch_hz = (self.encoded or self.frames).pitch_hz[self.spoken]
+        return np.asarray(pitch_hz[pitch_hz > 0])
 
 
 def list_recordings(given: Recordings, rate: float | None, role: str) -> list[Recording]:
@@ -124,16 +136,19 @@ def _by_key(recordings: Sequence[Recording], whole_path: bool) -> dict[str, Reco
     return {key: recording for key, recording in zip(keys, recordings, strict=True) if counts[key] == 1}
 
 
-def analyze_recordings(recordings: Sequence[Recording], executor: Executor) -> list[AnalysedSpeech | Outcome]:
+def analyze_recordings(
+    recordings: Sequence[Recording], executor: Executor, encoder: Encoder | None = None
+) -> list[AnalysedSpeech | Outcome]:
     """Each recording's analysis, or why it failed."""
-    return list(progress.track(ordered_map(executor, _analyze, recordings), "Analysing", len(recordings)))
+    results = ordered_map(executor, partial(_analyze, encoder), recordings)
+    return list(progress.track(results, "Analysing", len(recordings)))
 
 
 def analyze_pairs(
-    pairs: Sequence[tuple[Recording, Recording]], executor: Executor
+    pairs: Sequence[tuple[Recording, Recording]], executor: Executor, encoder: Encoder | None = None
 ) -> tuple[list[tuple[AnalysedSpeech, AnalysedSpeech]], list[Outcome]]:
     """The pairs that could be read, and an outcome for each of the others."""
-    results = analyze_recordings([recording for pair in pairs for recording in pair], executor)
+    results = analyze_recordings([recording for pair in pairs for recording in pair], executor, encoder)
     usable, failures = [], []
     for first, second in zip(results[::2], results[1::2], strict=True):
         if isinstance(first, AnalysedSpeech) and isinstance(second, AnalysedSpeech):
@@ -147,12 +162,13 @@ def nothing_usable(message: str, outcomes: Sequence[Outcome]) -> InputError:
     return InputError("\n".join([message, *(f"{o.status}: {o.name}: {o.reason}" for o in outcomes if o.reason)]))
 
 
-def _analyze(recording: Recording) -> AnalysedSpeech | Outcome:
+def _analyze(encoder: Encoder | None, recording: Recording) -> AnalysedSpeech | Outcome:
     try:
         blocks, rate = recording.blocks()
-        utterance = AnalysedSpeech(recording, rate, analyze_blocks(blocks, rate))
+        frames, encoded = analyze_blocks(blocks, rate), encoder.encode(*recording.blocks()) if encoder else None
     except InputError as error:
         return Outcome(recording.label, "failed", str(error))
-    if np.count_nonzero(utterance.frames.pitch_hz[utterance.spoken]) < _LEAST_VOICED_FRAMES:
+    utterance = AnalysedSpeech(recording, rate, frames, encoded)
+    if len(utterance.voiced_hz) < _LEAST_VOICED_FRAMES:
         return Outcome(recording.label, "failed", "has no voiced speech. Record it again, aloud.")
     return utterance

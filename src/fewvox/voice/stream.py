@@ -8,7 +8,7 @@ from fewvox.arrays import Floats
 from fewvox.errors import InputError
 from fewvox.files import PathLike
 from fewvox.parallel import one_blas_thread
-from fewvox.voice.converter import Converter
+from fewvox.voice.converter import Delivery
 from fewvox.voice.model import VoiceModel, as_model
 
 
@@ -16,14 +16,24 @@ class VoiceStream:
     """Each block in gives as many samples out, `delay_samples` late. The cutting of blocks never changes the sound.
 
     One stream is one signal, on one thread at a time. Any number of streams can share a model.
+
+    pitch: semitones to add, after the move to the target's range.
+    singing: move the pitch by whole octaves, so that a song keeps its key.
+    low_latency: delay sound by 29 ms, where `auto` would take 59 ms and make fewer mistakes.
     """
 
-    def __init__(self, model: VoiceModel | PathLike, rate: float, *, pitch: float = 0.0) -> None:
+    def __init__(
+        self,
+        model: VoiceModel | PathLike,
+        rate: float,
+        *,
+        pitch: float = 0.0,
+        singing: bool = False,
+        low_latency: bool = False,
+    ) -> None:
         voice, rate = as_model(model), audio.whole_rate(rate)
-        if voice.live_mapping is None:
-            raise InputError(f"A {voice.method} model converts files only. Train with another method for live use.")
+        self._converter = voice.converter(rate, Delivery("instant" if low_latency else "live", pitch, singing))
         self._input = audio.Stream(rate)
-        self._converter = Converter(voice.speakers, voice.live_mapping, rate, pitch=pitch, live=True)
         self.rate = rate
         self.delay_samples = self._converter.delay_samples
         self._ready: Floats | None = np.zeros(self.delay_samples, np.float32)

@@ -1,0 +1,1 @@
+"""The recipe of the voice encoder: labels, scenes and training."""

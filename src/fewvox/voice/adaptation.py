@@ -1,0 +1,103 @@
+"""Adapting the average speaker's decoder to the target, from their own frames and any that were matched with them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from fewvox.arrays import Floats, Ints
+from fewvox.dsp.blocks import FRAME_RATE, fft_size
+from fewvox.voice.decoder import APERIODICITY_WEIGHT, Decoder, decoder_inputs
+from fewvox.voice.encoder import built_in
+from fewvox.voice.features import OUTPUTS, describe_encoded
+from fewvox.voice.pairing import FramePairs, Matches
+from fewvox.voice.speech import AnalysedSpeech
+
+_Rows: TypeAlias = tuple[Floats, Floats, Ints]
+
+# Chosen on directions that the docs do not report.
+_ROWS_PER_STEP, _MOST_STEPS = 6, 3000
+_MATCHED_STEP = 3  # Matched frames are only roughly aligned, so more of them would blur the voice.
+# Other speakers' predictions vary less than the target's own, on which the stretch is measured, so it is raised.
+_VARIANCE_POWER, _MOST_STRETCH = 1.1, 3.0
+_ECHO_STEP, _ECHO_SECONDS = 2, 120  # Half of the frames of the first two minutes are heard in rooms too.
+_CHECK_SHARE = 4  # The copies that measure distortion get one step in this many.
+
+
+def own_frames(targets: Sequence[AnalysedSpeech]) -> Matches:
+    """Each of the target's spoken frames, matched with itself."""
+    return Matches([FramePairs(u, u.spoken, u.frames.cepstra[u.spoken, 1:]) for u in targets])
+
+
+def fit_decoder(
+    own: Matches, matched: Matches | None, log_pitch: Floats, mean: Floats, seed: int
+) -> tuple[Decoder, Floats]:
+    """The decoder, and each row of `matched` (or else `own`) as predicted by a copy that had only the other half.
+
+    log_pitch: the source's range, then the target's.  mean: the target's mean cepstra.
+    """
+    sets = [_rows(own, log_pitch[1], mean), _thinned(_rows(_in_rooms(own, seed), log_pitch[1], mean), _ECHO_STEP)]
+    own_inputs, own_targets, _ = checked, _, checked_halves = sets[0]
+    if matched:
+        checked, wanted, checked_halves = _rows(matched, log_pitch[0], mean)
+        wanted[:, OUTPUTS] = _aperiodicity_like(wanted[:, OUTPUTS], own_targets[:, OUTPUTS])
+        step = max(1, round(_MATCHED_STEP * len(checked) / len(own_inputs)))
+        sets.append(_thinned((checked, wanted, checked_halves), step))
+    inputs, targets, halves = map(np.concatenate, zip(*sets, strict=True))
+    steps = min(len(own_inputs) // _ROWS_PER_STEP + 1, _MOST_STEPS)
+    prior = built_in()[1]
+    prior = prior.transformed(np.eye(OUTPUTS + 1), targets.mean(0) - prior.activations(inputs)[-1].mean(0))
+    held_out = np.empty((len(checked), OUTPUTS), np.float32)
+    for half in 0, 1:
+        copy = prior.adapted(inputs[halves != half], targets[halves != half], steps // _CHECK_SHARE + 1, seed)
+        held_out[checked_halves == half] = copy.activations(checked[checked_halves == half])[-1][:, :OUTPUTS]
+    decoder = prior.adapted(inputs, targets, steps, seed)
+    return _with_variance(decoder, own_inputs, own_targets[:, :OUTPUTS].std(0)), held_out
+
+
+def _thinned(rows: _Rows, step: int) -> _Rows:
+    return rows[0][::step], rows[1][::step], rows[2][::step]
+
+
+def _rows(matches: Matches, log_pitch: Floats, mean: Floats) -> _Rows:
+    """Inputs, targets, and which half each row is in: halves are by sentence, unless there is only one."""
+    inputs, noise = [], []
+    for part in matches.parts:
+        rows, encoded = part.rows[:: matches.step], part.source.encoded
+        assert encoded is not None
+        inputs.append(decoder_inputs(describe_encoded(encoded, log_pitch), rows))
+        noise.append(APERIODICITY_WEIGHT * part.source.frames.aperiodicity[rows])
+    targets, count = np.column_stack((matches.targets - mean, np.concatenate(noise))), len(matches.targets)
+    return np.vstack(inputs), targets, matches.utterances % 2 if len(inputs) > 1 else 2 * np.arange(count) // count
+
+
+def _in_rooms(own: Matches, seed: int) -> Matches:
+    """The first of these frames again, as the encoder describes them through echoes."""
+    random, parts, seconds = np.random.default_rng(seed), [], _ECHO_SECONDS
+    for part in own.parts:
+        rows = part.rows[part.rows < seconds * FRAME_RATE]
+        if not len(rows):
+            continue
+        samples, length = part.source.recording.read(16000, seconds), int(random.uniform(0.2, 0.8) * 16000)
+        echoes = random.standard_normal(length) * np.logspace(0, -3, length)
+        response = np.r_[1, np.zeros(80), random.uniform(0.3, 1.2) * echoes / np.linalg.norm(echoes)]
+        size = fft_size(len(samples) + len(response))
+        heard = np.fft.irfft(np.fft.rfft(samples, size) * np.fft.rfft(response, size))[: len(samples) + 160]
+        encoded = built_in()[0].encode([heard.astype(np.float32)], 16000)
+        parts.append(FramePairs(replace(part.source, encoded=encoded), rows, part.targets[: len(rows)]))
+        seconds -= -(-len(samples) // 16000)
+    return Matches(parts or own.parts)
+
+
+def _aperiodicity_like(values: Floats, wanted: Floats) -> Floats:
+    """The values, given the distribution of `wanted`."""
+    return np.asarray(np.sort(wanted)[values.argsort(kind="stable").argsort() * len(wanted) // len(values)])
+
+
+def _with_variance(decoder: Decoder, inputs: Floats, spread: Floats) -> Decoder:
+    """Predictions vary less than speech does, which sounds muffled, so each cepstrum is stretched about its mean."""
+    predicted = decoder.activations(inputs)[-1]
+    ratios = np.clip(spread / (predicted[:, :OUTPUTS].std(0) + 1e-9), 1, _MOST_STRETCH) ** _VARIANCE_POWER
+    extra = np.diag(np.r_[ratios - 1, 0])
+    return decoder.transformed(np.eye(OUTPUTS + 1) + extra, -predicted.mean(0) @ extra)

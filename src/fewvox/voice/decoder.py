@@ -1,0 +1,119 @@
+"""The decoder: a small network from the encoder's description of a frame to one speaker's spectrum and breathiness.
+
+It starts as the average speaker of `sources`, and is pulled back toward that prior while it learns the target.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from fewvox import progress
+from fewvox.arrays import Floats, Ints
+from fewvox.codebooks.network import Layer
+from fewvox.jit import kernel
+from fewvox.store import Stored
+from fewvox.voice.features import ORDER, OUTPUTS, PHONE_AXES, WIDTH
+
+_BROAD_AXES = 20
+INPUTS = ORDER + PHONE_AXES + _BROAD_AXES + 5
+APERIODICITY_WEIGHT = 0.5
+"""The last output is the aperiodicity times this, so that it counts for about as much as a cepstrum."""
+
+_CEPSTRUM_WEIGHTS = (0.6 * np.arange(1, ORDER + 1) ** 0.7).astype(np.float32)
+# Noise on the inputs stands for the ways in which other speakers differ. The cepstra differ most, so they get most,
+# and the decoder leans on them only where the phone leaves it in doubt.
+_NOISE = np.float32(np.r_[[0.33] * ORDER, [0.3] * (PHONE_AXES + _BROAD_AXES), [0.1] * 5])
+_BATCH, _RATE, _PULL = 256, 3e-3, 0.1
+
+
+def decoder_inputs(described: Floats, rows: Ints) -> Floats:
+    """Each frame's cepstra, phone, pitch and voicing; the phone before; and how its loudness has just changed."""
+    now, phones, levels = described[rows], described[:, WIDTH:-1], described[:, WIDTH - 1]
+
+    def before(values: Floats, frames: int) -> Floats:
+        return np.asarray(values[np.maximum(rows - frames, 0)])
+
+    rises = (np.clip(0.6 * (levels[rows] - before(levels, frames)), -0.9, 0.9) for frames in (2, Decoder.behind))
+    phone, earlier = (phones[rows] + before(phones, 1)) / 2, before(phones[:, :_BROAD_AXES], 5) / 2
+    cues = now[:, -1], 3 * now[:, ORDER], now[:, ORDER + 1], *rises
+    return np.column_stack((now[:, :ORDER] * _CEPSTRUM_WEIGHTS, phone, earlier, *cues))
+
+
+@dataclass(frozen=True, eq=False)
+class Decoder:
+    """Its outputs are the cepstra c1 and up, less the speaker's mean, and then the aperiodicity."""
+
+    layers: tuple[Layer, ...]
+    behind: ClassVar[int] = 6
+    ahead: ClassVar[int] = 0
+
+    def predict(self, described: Floats, rows: Ints, tile_rows: int) -> Floats:
+        """The work is done in tiles of one shape, so that rounding never depends on `len(rows)`."""
+        tiles = np.zeros((-(-len(rows) // tile_rows), tile_rows, INPUTS), np.float32)
+        tiles.reshape(-1, INPUTS)[: len(rows)] = decoder_inputs(described, rows)
+        return np.concatenate([self.activations(tile)[-1] for tile in tiles])[: len(rows)]
+
+    def activations(self, inputs: Floats) -> list[Floats]:
+        """The inputs, and each layer's output."""
+        values = [inputs]
+        for layer in self.layers:
+            values.append(layer(values[-1], rectify=layer is not self.layers[-1]))
+        return values
+
+    def gradients(self, inputs: Floats, targets: Floats) -> list[Floats]:
+        """Of the mean Euclidean distance to the targets, for each layer's weight and bias in turn."""
+        values, found = self.activations(inputs), list[Floats]()
+        errors = values.pop() - targets
+        pull = errors / (len(errors) * np.sqrt(np.square(errors).sum(1, keepdims=True) + 1e-6))
+        for layer in reversed(self.layers):
+            below = values.pop()
+            found = [below.T @ pull, pull.sum(0), *found]
+            if values:
+                pull = (pull @ layer.weight.T) * (below > 0)
+        return found
+
+    def adapted(self, inputs: Floats, targets: Floats, steps: int, seed: int) -> Self:
+        """Adam (Kingma and Ba 2015) on noisy copies of the rows, with weights that decay toward this decoder's."""
+        priors = [array.ravel() for layer in self.layers for array in (layer.weight, layer.bias)]
+        tuned = type(self)(tuple(Layer(layer.weight.copy(), layer.bias.copy()) for layer in self.layers))
+        values = [array.ravel() for layer in tuned.layers for array in (layer.weight, layer.bias)]
+        moments, random = [np.zeros((2, len(value)), np.float32) for value in values], np.random.default_rng(seed)
+        noise = _NOISE * random.standard_normal((32 * _BATCH, INPUTS), np.float32)
+        for step in progress.track(range(1, steps + 1), "Learning the voice", steps):
+            rows, noise_rows = random.integers([[len(inputs)], [len(noise)]], size=(2, _BATCH))
+            rate = np.float32(_RATE * min(step / 20, 1, 2 * (1 - step / (steps + 1))))
+            gradients = tuned.gradients(inputs[rows] + noise[noise_rows], targets[rows])
+            unbiased = np.float32((1 - 0.99**step) ** 0.5 / (1 - 0.9**step))
+            for value, prior, gradient, moment in zip(values, priors, gradients, moments, strict=True):
+                _descend(
+                    value, prior, gradient.ravel(), moment[0], moment[1], rate * unbiased, rate * np.float32(_PULL)
+                )
+        return tuned
+
+    def transformed(self, matrix: Floats, offset: Floats) -> Self:
+        """The decoder whose outputs are these outputs times `matrix`, plus `offset`, rounded as a file holds it."""
+        last = Layer(self.layers[-1].weight @ matrix, (self.layers[-1].bias @ matrix + offset).astype(np.float32))
+        layers = (*self.layers[:-1], last)
+        return type(self)(tuple(Layer(n.weight.astype(np.float16).astype(np.float32), n.bias) for n in layers))
+
+    def to_stored(self, prefix: str) -> tuple[dict[str, int], dict[str, Floats]]:
+        arrays = (layer.to_arrays(f"{prefix}.{index}") for index, layer in enumerate(self.layers))
+        return {}, {name: array for part in arrays for name, array in part.items()}
+
+    @classmethod
+    def from_stored(cls, stored: Stored, prefix: str) -> Self:
+        first = Layer.from_stored(stored, f"{prefix}.0", INPUTS)
+        second = Layer.from_stored(stored, f"{prefix}.1", len(first.bias))
+        return cls((first, second, Layer.from_stored(stored, f"{prefix}.2", len(second.bias), OUTPUTS + 1)))
+
+
+@kernel
+def _descend(
+    values: Floats, priors: Floats, gradient: Floats, mean: Floats, square: Floats, rate: np.float32, pull: np.float32
+) -> None:
+    for i in range(len(values)):
+        # The small terms keep the moments of a unit that never fires from becoming subnormal numbers, which are slow.
+        mean[i] += np.float32(0.1) * (gradient[i] + np.float32(1e-20) - mean[i])
+        square[i] += np.float32(0.01) * (gradient[i] * gradient[i] + np.float32(1e-14) - square[i])
+        values[i] -= rate * mean[i] / np.sqrt(square[i]) + pull * (values[i] - priors[i])
