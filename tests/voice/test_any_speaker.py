@@ -74,17 +74,20 @@ def test_a_stream_keeps_its_delay_and_ignores_how_it_is_cut(john, low_latency, s
             assert cut - seconds * rate <= np.flatnonzero(other != whole)[0] < cut
 
 
-def test_hum_noise_and_a_room_change_little_and_are_not_voiced(john):
+@pytest.mark.parametrize("live", [False, True])
+def test_hum_noise_and_a_room_change_little_and_are_not_voiced(john, live):
+    def convert(samples):
+        return streamed(john, samples) if live else john.convert(samples, 16000)
+
     random, speech = np.random.default_rng(0), np.pad(WOMAN, 16000)
-    times, clean = np.arange(len(speech)) / 16000, john.convert(speech, 16000)
+    times, clean = np.arange(len(speech)) / 16000, convert(speech)
     echoes = random.normal(size=6400) * 10 ** (-3 * times[:6400] / 0.4) / 45
     hum = sum(np.sin(2 * np.pi * 60 * n * times) / n for n in (1, 2, 3))
     for added in 0.01 * hum, 0.1 * random.normal(size=len(speech)), fftconvolve(speech, echoes) / WOMAN.std():
-        heard = speech + WOMAN.std() * added[: len(speech)]
-        for converted in john.convert(heard, 16000), streamed(john, heard):
-            assert np.median(pitches(converted[16000:-16000])) == pytest.approx(np.median(pitches(clean)), rel=0.06)
-            assert distortion(converted) < distortion(clean) + 0.8
-            assert max(converted[4000:15000].std(), converted[-8000:].std()) < 0.01 * clean.std()
+        converted = convert(speech + WOMAN.std() * added[: len(speech)])
+        assert np.median(pitches(converted[16000:-16000])) == pytest.approx(np.median(pitches(clean)), rel=0.06)
+        assert distortion(converted) < distortion(clean) + 0.5
+        assert max(converted[4000:15000].std(), converted[-8000:].std()) < 0.01 * clean.std()
 
 
 @pytest.mark.parametrize("first_hz", [196, 523.25])

@@ -18,7 +18,7 @@ _Rows: TypeAlias = tuple[Floats, Floats, Ints]
 
 # Chosen on directions that the docs do not report.
 _ROWS_PER_STEP, _MOST_STEPS = 6, 3000
-_MATCHED_STEP = 3  # Matched frames are only roughly aligned, so more of them would blur the voice.
+_NOISE_ALONE, _NOISE_WITH_SOURCE = 0.25, 0.18  # Matched frames show how a speaker differs, so less noise need do so.
 # Other speakers' predictions vary less than the target's own, on which the stretch is measured, so it is raised.
 _VARIANCE_POWER, _MOST_STRETCH = 1.1, 3.0
 _ECHO_STEP, _ECHO_SECONDS = 2, 120  # Half of the frames of the first two minutes are heard in rooms too.
@@ -42,17 +42,17 @@ def fit_decoder(
     if matched:
         checked, wanted, checked_halves = _rows(matched, log_pitch[0], mean)
         wanted[:, OUTPUTS] = _aperiodicity_like(wanted[:, OUTPUTS], own_targets[:, OUTPUTS])
-        step = max(1, round(_MATCHED_STEP * len(checked) / len(own_inputs)))
+        step = max(1, round(len(checked) / len(own_inputs)))
         sets.append(_thinned((checked, wanted, checked_halves), step))
     inputs, targets, halves = map(np.concatenate, zip(*sets, strict=True))
     steps = min(len(own_inputs) // _ROWS_PER_STEP + 1, _MOST_STEPS)
-    prior = built_in()[1]
+    prior, noise = built_in()[1], _NOISE_WITH_SOURCE if matched else _NOISE_ALONE
     prior = prior.transformed(np.eye(OUTPUTS + 1), targets.mean(0) - prior.activations(inputs)[-1].mean(0))
     held_out = np.empty((len(checked), OUTPUTS), np.float32)
     for half in 0, 1:
-        copy = prior.adapted(inputs[halves != half], targets[halves != half], steps // _CHECK_SHARE + 1, seed)
+        copy = prior.adapted(inputs[halves != half], targets[halves != half], steps // _CHECK_SHARE + 1, seed, noise)
         held_out[checked_halves == half] = copy.activations(checked[checked_halves == half])[-1][:, :OUTPUTS]
-    decoder = prior.adapted(inputs, targets, steps, seed)
+    decoder = prior.adapted(inputs, targets, steps, seed, noise)
     return _with_variance(decoder, own_inputs, own_targets[:, :OUTPUTS].std(0)), held_out
 
 

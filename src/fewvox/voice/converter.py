@@ -31,7 +31,7 @@ _EDGE_COSINES = cosines(np.array([EDGE_HZ]))[:, 0].astype(np.float32)
 # The upper band follows the converted level at the edge by up to 12 dB, so a dull target recording cannot erase it.
 _MOST_UPPER_SHIFT = 1.4
 # Sound that is surely not speech is turned down by this many nepers, beyond what the encoder has already removed.
-_PAUSE_DEPTH, _SURELY_SPEECH = 2.0, 0.3
+_PAUSE_DEPTH, _SURELY_SPEECH = 1.0, 0.1
 # A whisper has little below 500 Hz, where a voice's spectrum driven by noise would rumble.
 _HERTZ = np.fft.rfftfreq(512, 0.5 / BAND_HZ)
 _WHISPER_CEPSTRA = np.log(0.03 + _HERTZ**2 / (_HERTZ**2 + 500**2)) @ analysis_matrix(512, 16000)[:, :COEFFICIENTS]

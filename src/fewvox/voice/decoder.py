@@ -15,15 +15,13 @@ from fewvox.jit import kernel
 from fewvox.store import Stored
 from fewvox.voice.features import ORDER, OUTPUTS, PHONE_AXES, WIDTH
 
-_BROAD_AXES = 20
-INPUTS = ORDER + PHONE_AXES + _BROAD_AXES + 5
+_BROAD_AXES, _CUES = 20, 5
+INPUTS = ORDER + PHONE_AXES + _BROAD_AXES + _CUES
 APERIODICITY_WEIGHT = 0.5
 """The last output is the aperiodicity times this, so that it counts for about as much as a cepstrum."""
 
 _CEPSTRUM_WEIGHTS = (0.6 * np.arange(1, ORDER + 1) ** 0.7).astype(np.float32)
-# Noise on the inputs stands for the ways in which other speakers differ. The cepstra differ most, so they get most,
-# and the decoder leans on them only where the phone leaves it in doubt.
-_NOISE = np.float32(np.r_[[0.33] * ORDER, [0.3] * (PHONE_AXES + _BROAD_AXES), [0.1] * 5])
+_PHONE_NOISE, _CUE_NOISE = 0.3, 0.1
 _BATCH, _RATE, _PULL = 256, 3e-3, 0.1
 
 
@@ -73,13 +71,18 @@ class Decoder:
                 pull = (pull @ layer.weight.T) * (below > 0)
         return found
 
-    def adapted(self, inputs: Floats, targets: Floats, steps: int, seed: int) -> Self:
-        """Adam (Kingma and Ba 2015) on noisy copies of the rows, with weights that decay toward this decoder's."""
+    def adapted(self, inputs: Floats, targets: Floats, steps: int, seed: int, cepstrum_noise: float = 0.4) -> Self:
+        """Adam (Kingma and Ba 2015) on noisy copies of the rows, with weights that decay toward this decoder's.
+
+        The noise stands for the ways in which other speakers differ. More of it on the cepstra lets less of a speaker's
+        own voice through, and costs words, since the decoder must then go by the phone alone.
+        """
         priors = [array.ravel() for layer in self.layers for array in (layer.weight, layer.bias)]
         tuned = type(self)(tuple(Layer(layer.weight.copy(), layer.bias.copy()) for layer in self.layers))
         values = [array.ravel() for layer in tuned.layers for array in (layer.weight, layer.bias)]
         moments, random = [np.zeros((2, len(value)), np.float32) for value in values], np.random.default_rng(seed)
-        noise = _NOISE * random.standard_normal((32 * _BATCH, INPUTS), np.float32)
+        sizes = np.repeat([cepstrum_noise, _PHONE_NOISE, _CUE_NOISE], [ORDER, PHONE_AXES + _BROAD_AXES, _CUES])
+        noise = sizes.astype(np.float32) * random.standard_normal((32 * _BATCH, INPUTS), np.float32)
         for step in progress.track(range(1, steps + 1), "Learning the voice", steps):
             rows, noise_rows = random.integers([[len(inputs)], [len(noise)]], size=(2, _BATCH))
             rate = np.float32(_RATE * min(step / 20, 1, 2 * (1 - step / (steps + 1))))

@@ -113,7 +113,7 @@ class EncoderStream:
         return self._encode(self._front_end.coast(seconds + self._ahead_seconds))
 
     def _encode(self, steps: Steps) -> Encoded:
-        size: int = _LIVE_STEPS if self._exact else max(len(steps.inputs), 1)
+        size = _LIVE_STEPS if self._exact else len(steps.inputs) + 1
         parts = [self._network.push(steps.inputs[at : at + size]) for at in range(0, len(steps.inputs), size)]
         found = np.concatenate([np.zeros((0, COLUMNS), np.float32), *parts])
         levels = np.column_stack((steps.loudness, steps.upper))
@@ -145,7 +145,7 @@ def _follow(logits: Floats, voiced: Floats, costs: Floats, places: Floats) -> No
             costs[n] = min(costs[n], costs[n + 1] + _JUMP_COST)
         for n in range(count):
             costs[n] = voiced[t] * costs[n] - row[n]
-        best = np.argmin(costs)
+        best = int(np.argmin(costs))
         costs -= costs[best]
         total = moment = 0.0
         for n in range(max(best - 3, 0), min(best + 4, count)):
