@@ -4,9 +4,11 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Generic, TypeVar
 
-from fewvox.text.limits import MAX_GRAMMAR_ARCS, check_limit
+from fewvox.text.limits import check_limit
 
 Symbol = TypeVar("Symbol", bound=Hashable)
+
+MAX_STEPS = 10_000_000
 
 NOTHING, EMPTY = 0, 1
 """The set with no sequence, and the set that holds only the empty one."""
@@ -25,7 +27,7 @@ class Acyclic(Generic[Symbol]):
     def spend(self, steps: int) -> None:
         """Count work, which a few short templates can multiply beyond any bound."""
         self._work += steps
-        check_limit(self._work, 10 * MAX_GRAMMAR_ARCS, "steps to expand", self._name)
+        check_limit(self._work, MAX_STEPS, "steps to expand", self._name)
 
     def prefixed(self, symbols: Sequence[Symbol], rest: int) -> int:
         """These symbols, and then any sequence of `rest`."""

@@ -11,7 +11,7 @@ from hassil.intents import Intents
 from hassil.parser import ParseError
 from hassil.util import merge_dict
 
-from fewvox.errors import InputError
+from fewvox.errors import InputError, LimitError
 from fewvox.files import PathLike, walk
 from fewvox.language.recognition.grammar import Grammar, is_unknown, pronounce
 from fewvox.server.templates import template_network
@@ -69,7 +69,11 @@ def read_sentences(
         unknown = [word.label for word in pronounce(phrase, pronouncer) if is_unknown(word)]
         return own_words.issuperset(key for label in unknown for key in word_keys(label))
 
-    network, left_out = template_network(Intents.from_dict(merged), can_say)
+    try:
+        network, left_out = template_network(Intents.from_dict(merged), can_say)
+    except LimitError as error:
+        hint = " If the published sentences are too many, give your own `sentences=` with `published=False`."
+        raise LimitError(f"{error}{hint * published}") from error
     note = logging.getLogger("fewvox").warning
     if left_out.lists:
         note("note: sentences with these lists are left out until you give values: %s", _listed(left_out.lists))

@@ -85,7 +85,8 @@ class TranscriptFit:
 
     def misfit(self) -> tuple[int, int] | None:
         """The frames in which the transcript seems wrong, if there are any."""
-        if self.fit < _LEAST_FIT:
+        # With no known word, the fit is only what the pauses cost.
+        if self.fit < _LEAST_FIT and (self.segmentation.phones >= SPECIAL).any():
             return 0, int(self.segmentation.edges[-1])
         loss, first, stop = self.worst_stretch()
         return (first, stop) if loss > _MOST_LOSS_FRAMES else None

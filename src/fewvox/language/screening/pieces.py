@@ -9,7 +9,6 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -44,19 +43,6 @@ class ScoredSegmentation:
     """One for each segment."""
     quiet: Bools
     """One for each frame."""
-
-
-class _Verdict(NamedTuple):
-    """What a worker sends back: the fields of `ScreenedClip`, without the clip's text."""
-
-    is_foregrounded: bool
-    scored: ScoredSegmentation | None
-    doubt: str
-    misfit: Span | None
-    gaps: tuple[Span, ...]
-    runs: tuple[tuple[int, int, slice], ...]
-    speech_seconds: float
-    gap_seconds: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,24 +81,25 @@ def judge(acoustic: AcousticModel, pieces: Sequence[Clip], executor: Executor, s
     judged = chain.from_iterable(
         progress.track(ordered_map(executor, partial(_judge, acoustic), groups), stage, len(groups))
     )
+    # A clip that comes back from another process brings its own copy of a long transcript, which is not kept.
     return [
-        ScreenedClip(piece.foregrounded() if verdict.is_foregrounded else piece, *verdict[1:])
+        replace(verdict, clip=replace(piece, foreground=verdict.clip.foreground))
         for piece, verdict in zip(pieces, judged, strict=True)
     ]
 
 
-def _judge(acoustic: AcousticModel, clips: Iterable[Clip]) -> list[_Verdict]:
+def _judge(acoustic: AcousticModel, clips: Iterable[Clip]) -> list[ScreenedClip]:
     return [_verdict(acoustic, clip) for clip in clips]
 
 
-def _verdict(acoustic: AcousticModel, clip: Clip) -> _Verdict:
+def _verdict(acoustic: AcousticModel, clip: Clip) -> ScreenedClip:
     """Kept phones are screened too: the transcript like any other, and then their own times."""
     scores, utterance, whole = guided_scores(acoustic, clip), clip.utterance, (clip.start, clip.end)
-    fit, foregrounded = _best_fit(acoustic, clip, scores), False
+    fit = _best_fit(acoustic, clip, scores)
     if fit and _may_have_ignored_speech(acoustic, clip, scores, fit):
         others = guided_scores(acoustic, clip.foregrounded())
         if (other := _foreground_fit(acoustic, clip, others)) and other.nats > fit.nats + _FOREGROUND_COST:
-            scores, fit, foregrounded = others, other, True
+            clip, scores, fit = clip.foregrounded(), others, other
     doubt, misfit = _doubt(clip, fit)
     gaps = [gap for gap in fit.segmentation.gaps if gap.stop - gap.start >= _LEAST_GAP_FRAMES] if fit else []
     runs = _runs(fit.segmentation, [gap.mark.word for gap in gaps]) if fit and gaps else ()
@@ -130,7 +117,7 @@ def _verdict(acoustic: AcousticModel, clip: Clip) -> _Verdict:
             )
     scored = ScoredSegmentation(fit.segmentation, fit.confidences(), scores.pause > 0) if fit else None
     spans, seconds = tuple(clip.span(g.start, g.stop) for g in gaps), FRAME_SECONDS * lacking * bool(gaps)
-    return _Verdict(foregrounded, scored, doubt, misfit, spans, runs, FRAME_SECONDS * speech, seconds)
+    return ScreenedClip(clip, scored, doubt, misfit, spans, runs, FRAME_SECONDS * speech, seconds)
 
 
 def _best_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> TranscriptFit | None:
