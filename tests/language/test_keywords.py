@@ -33,6 +33,26 @@ def test_keywords_are_found_inside_speech_and_at_its_very_end(english, talk):
     assert fewvox.KeywordSpotter(english, KEYWORDS, sensitivity=0).find(talk[0], RATE) == []
 
 
+@pytest.mark.parametrize(("between", "texts"), [("pause", ["good night open the door"]), ("talk", [])])
+def test_a_phrase_may_hold_a_pause_but_no_other_speech(english, between, texts):
+    middle = hiss(0.4) if between == "pause" else trimmed(sentence(11)[0])
+    samples = np.concatenate([trimmed(said("good night")), middle, trimmed(said("open the door"))])
+    hits = fewvox.KeywordSpotter(english, ["good night open the door"]).find(samples, RATE)
+    assert [hit.text for hit in hits] == texts
+
+
+def test_half_of_a_long_phrase_is_no_hit_and_does_not_stop_the_search(english, talk):
+    spotter = fewvox.KeywordSpotter(english, [f"{sentence(13)[1]} of {sentence(2)[1]}", "useful tool"])
+    assert [hit.text for hit in spotter.find(talk[0], RATE)] == ["useful tool"]
+
+
+def test_no_path_can_reach_a_place_that_it_cannot_leave(english, talk):
+    stream = fewvox.KeywordSpotter(english, KEYWORDS).stream(RATE)
+    for block in np.array_split(talk[0], 100):
+        stream.push(block)
+        assert not stream._search.frames or not stream._search._decoder.ended()
+
+
 def test_a_long_stream_gives_each_hit_once_and_soon_in_bounded_memory(english, talk):
     samples, spans = talk
     stream, pcm = (

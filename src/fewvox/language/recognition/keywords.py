@@ -16,21 +16,27 @@ from fewvox.codebooks.normalisation import Normalisation
 from fewvox.dsp.filterbank import FRAME_SECONDS, RATE_HZ
 from fewvox.errors import InputError, SilenceError
 from fewvox.files import PathLike
-from fewvox.hmm.scores import Scores
+from fewvox.hmm.scores import SILENCE, UNKNOWN, Scores
 from fewvox.hmm.search import Path
 from fewvox.language.acoustic.clips import LONG_FRAMES
 from fewvox.language.acoustic.detection import ScoreStream, SpeechDetector
-from fewvox.language.acoustic.graphs import FIRST_MARK, PAUSE, WORD_START, AcousticModel, phones_of
+from fewvox.language.acoustic.graphs import FIRST_MARK, WORD_START, AcousticModel, phones_of
 from fewvox.language.acoustic.model import ModelLike, as_model, calibration_of
+from fewvox.language.acoustic.viterbi import ANY_SPEECH
 from fewvox.language.recognition.confidence import Frames, keyword_evidence
 from fewvox.language.recognition.grammar import Grammar
 from fewvox.parallel import one_blas_thread
-from fewvox.text.grammars.network import each_arc
+from fewvox.text.grammars.network import Arc, each_arc
 
 SENSITIVITY = 0.5
-# Chosen on the tuning speech: a cheaper filler loses keywords in noise, and a dearer one only adds candidates.
-_FILLER_COST = 0.1
-_BEAM, _MAX_ACTIVE = 25.0, 3000
+# Chosen on the tuning speech. The filler gains this many nats a frame: more loses keywords in noise, and less only adds
+# candidates. With a narrower beam, the first half of a long keyword prunes the filler, and what follows is missed.
+_FILLER_GAIN = 0.1
+_BEAM, _MAX_ACTIVE = 200.0, 3000
+_EXCLUDED = -1e4
+# This column of the evidence is log(1 + the most nats that a run of phones loses). No right hit in the tuning speech
+# loses 30. A long phrase that was half said does, and the classifier, which learned on short ones, would believe it.
+_LOSS_COLUMN, _MOST_LOSS = 9, np.log1p(30)
 # A keyword is judged once the best path has gone on for so many frames after it. A file can afford to wait.
 _LIVE_WAIT_FRAMES, _FILE_WAIT_FRAMES = 12, 100
 # No keyword lasts longer than this.
@@ -74,8 +80,12 @@ class KeywordSpotter:
         # Each entry, which ends with its tag, leads back to the start. None is less likely for the list being long.
         source, target, word, tag = grammar.arcs.T
         arcs = each_arc(source, np.where(tag >= 0, 0, target), word, tag, np.zeros(len(tag)))
-        acoustic = AcousticModel(self.model, phones_of(grammar.words))
-        self.compiled = acoustic.network(arcs, {0: 0.0}, grammar.words, mark_phones=True)
+        acoustic, filler = AcousticModel(self.model, phones_of(grammar.words)), Arc(0, 0, len(grammar.words))
+        # The end lies far outside the beam: a path that went there could never leave, and might prune all the others.
+        compiled = acoustic.network([*arcs, filler], {0: _EXCLUDED}, [*grammar.words, ANY_SPEECH], mark_phones=True)
+        # `Scores.pause` goes to the filler and not to silence, or any speech could come between the words of a phrase.
+        fillers = np.flatnonzero(compiled.graph.states == UNKNOWN)
+        self.compiled = replace(compiled, densities=replace(compiled.densities, silences=fillers))
         self.detector = SpeechDetector(self.model, near_only=False)
 
     def __repr__(self) -> str:
@@ -151,12 +161,14 @@ class KeywordSearch:
         while self._held and self.frames - self._first_frame - len(self._held[0]) > _LONGEST_FRAMES + self._wait:
             self._first_frame += len(self._held.pop(0))
         if scores is not None:
-            self._held.append(Frames.of(scores, self._spotter.detector, _FILLER_COST))
-            self._decoder.advance(self._held[-1].scores)
+            self._held.append(Frames.of(scores, self._spotter.detector, 0.0))
+            speech, silence, _ = self._spotter.detector.background(scores).T
+            self._decoder.advance(replace(scores, pause=np.maximum(silence - speech, _FILLER_GAIN)))
             self._decoder.search.forget(self.frames - len(scores) - 2 * _LONGEST_FRAMES)
-        ended = self._decoder.ended() if scores is None else []
-        last, held = self.frames - (0 if ended else self._wait), None
-        for text, path, stop in self._entries(ended[0] if ended else self._decoder.search.partial()):
+        else:  # A frame of pure silence ends the last word.
+            self._decoder.search.advance(_EXCLUDED * (self._spotter.compiled.graph.states != SILENCE)[None])
+        last, held = self.frames - (0 if scores is None else self._wait), None
+        for text, path, stop in self._entries(self._decoder.search.partial()):
             start = int(path.frames[0])
             # A path that has changed its mind may find again what was judged already.
             if stop <= last and start + stop > 2 * self._judged_until and start >= self._first_frame:
@@ -171,20 +183,24 @@ class KeywordSearch:
     def _entries(self, path: Path) -> Iterator[tuple[str, Path, int]]:
         """Each keyword that is new on the path: its text, its own part of the path, and the frame after its last."""
         spotter, first, text = self._spotter, None, None
-        labels, frames = [*path.labels.tolist(), PAUSE], [*path.frames.tolist(), self.frames]
+        labels, frames = path.labels.tolist(), path.frames.tolist()
         for index, label in enumerate(labels):
             if label <= WORD_START and text is not None:
                 if first is not None and frames[index] > self._judged_until:
-                    score = path.scores[index] if index < len(path.scores) else path.score
-                    own = slice(first, index)
+                    own, score = slice(first, index), path.scores[index]
                     yield text, Path(score, path.labels[own], path.frames[own], path.scores[own]), frames[index]
                 first = text = None
             if label == WORD_START and first is None:
                 first = index
-            elif label >= FIRST_MARK and (tag := spotter.compiled.marks[label - FIRST_MARK].tag) >= 0:
-                text = spotter.grammar.tags[tag]
+            elif label >= FIRST_MARK:
+                word, _, tag = spotter.compiled.marks[label - FIRST_MARK]
+                if tag >= 0:
+                    text = spotter.grammar.tags[tag]
+                elif word == len(spotter.grammar.words):  # The filler.
+                    first = None
 
     def _believed(self, candidates: Iterable[tuple[Hit, Floats]]) -> list[Hit]:
         classifier = calibration_of(self._spotter.model).keyword
-        hits = (replace(hit, confidence=float(classifier.chance(evidence))) for hit, evidence in candidates)
+        whole = ((hit, evidence) for hit, evidence in candidates if evidence[_LOSS_COLUMN] < _MOST_LOSS)
+        hits = (replace(hit, confidence=float(classifier.chance(evidence))) for hit, evidence in whole)
         return [hit for hit in hits if hit.confidence > 1 - self._spotter.sensitivity]
