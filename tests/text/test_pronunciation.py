@@ -116,6 +116,7 @@ def test_forms_in_a_sentence(language, text, phones):
     [
         ("fr", "dix", "d i s|d i z|d i"), ("fr", "cheveux", "ʃ ə v ø|ʃ v ø"), ("fr", "arbre", "a ʁ b ʁ|a ʁ b ʁ ə"),
         ("fr", "wapiti", "w a p i t i"), ("en-us", "a", "eɪ|ɐ"), ("en-us", "US", "ʌ s|j uː ɛ s"), ("ru", "в", "v|f"),
+        ("en-us", "water", "w ɔː ɾ ɚ|w ɔː t ɚ"),
     ],
 )  # fmt: skip
 def test_a_word_alone_has_the_forms_of_every_context(language, word, forms):

@@ -179,6 +179,8 @@ def _forms(word: str, language: str) -> _Forms:
         others.append((_as_loanword(phones, language), 0.0))
     elif language.startswith("fr"):
         others += [(form, _OPTIONAL) for form in _french_mute_e(text, phones)]
+    elif language.startswith("en-us") and "ɾ" in phones:  # Careful speech, and other accents, keep the t of "water".
+        others.append((tuple("t" if phone == "ɾ" else phone for phone in phones), _OPTIONAL))
     elif language == "ja" and (respelled := _with_particles(text)):
         others += [(said.phones, 0.0) for said in speak(respelled, language)]
     return _Forms((phones, *(linked or [phones] * 3)), tuple(others))
