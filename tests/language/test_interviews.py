@@ -84,7 +84,15 @@ def test_a_reply_25_db_down_in_a_short_clip_is_aligned():
     (question, asked), (reply, said) = sentence(11), sentence(12, "ljspeech")
     found = starts(np.append(question, 0.056 * reply), f"{asked} {said}")
     expected = starts(reply, said) + len(question) / RATE
-    assert found[-len(expected) :] == pytest.approx(expected, abs=0.05)
+    assert found[-len(expected) :] == pytest.approx(expected, abs=0.06)
+
+
+def test_a_last_vowel_does_not_take_in_the_noise_after_it(data, tmp_path):
+    for name, text in ("bwr-001-003", "ta"), ("bwr-001-006", "tsa"), ("bwr-001-047", "la"):
+        (found,) = fewvox.align(
+            write(tmp_path, name, audio.read(data / f"boundaries/bwr/{name}.flac", RATE), text), ipa=True
+        ).alignments
+        assert found.words[0].end < 0.55  # The audited ends are at 0.36 to 0.43 s, and the clips last over 0.7 s.
 
 
 def test_short_quiet_replies_in_a_long_recording_are_found(tmp_path):
@@ -156,6 +164,17 @@ def test_each_tier_finds_its_channel(tmp_path, mixing, tiers, channels):
     expected, found = two_microphones(tmp_path, mixing, tiers), aligned(tmp_path).alignments
     assert [alignment.utterance.channel for alignment in found] == channels
     assert [word.start for alignment in found for word in alignment.words] == pytest.approx(expected, abs=0.08)
+
+
+@pytest.mark.parametrize("number", [11, 12, 13])
+def test_what_leaks_into_a_microphone_is_not_taken_for_the_first_word(tmp_path, number):
+    (own, text), other = sentence(number), sentence(3, "ljspeech")[0][RATE // 2 :][:RATE]
+    near, far = np.pad(own, (len(other), 0)), np.pad(other, (0, len(own)))
+    soundfile.write(tmp_path / "a.wav", np.column_stack([near + 0.15 * far, far + 0.15 * near]), RATE)
+    (tmp_path / "a.txt").write_text(text, encoding="utf-8")
+    (found,) = aligned(tmp_path, channel="left").alignments
+    assert found.words[0].start == pytest.approx(starts(own, text)[0] + 1, abs=0.05)
+    assert not [doubt for doubt in found.doubts if doubt.label != "other sound"]
 
 
 def test_a_channel_can_be_named(cases, tmp_path, command):

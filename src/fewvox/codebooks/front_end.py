@@ -51,6 +51,10 @@ class FrontEnd(ABC):
         """Which of a clip's frames are plainly silent, whatever the codebook makes of them."""
         return np.zeros(len(frames), bool)
 
+    def faint(self, frames: Floats) -> Bools:
+        """Which of a clip's frames are silent by their level. They help to place the ends of words."""
+        return self.quiet(frames)
+
     def energies(self, frames: Floats) -> Floats:
         """The log of each frame's power, or zeros if the frames do not tell."""
         return np.zeros(len(frames))
@@ -96,8 +100,11 @@ class NearTalker(LogMel):
     has_background = True
 
     def quiet(self, frames: Floats) -> Bools:
-        """None: the network finds pauses better alone, since levels cut off weak consonants."""
+        """None: levels would hide quiet replies from the search, and weak consonants from training."""
         return np.zeros(len(frames), bool)
+
+    def faint(self, frames: Floats) -> Bools:
+        return quiet_frames(frames)
 
     def foregrounded(self, frames: Floats) -> tuple[Floats, Ints]:
         from fewvox.codebooks.foreground import changing, compressed

@@ -68,7 +68,16 @@ def guided_scores(
     """A clip's scores, with what its own noise level says about pauses. quiet: those frames, if they are known."""
     codebook = acoustic.model.codebook
     pause = bonus * (codebook.front_end.quiet(clip.features()) if quiet is None else quiet).astype(np.float32)
-    return replace(clip.scores(codebook), pause=pause)
+    scores = replace(clip.scores(codebook), pause=pause)
+    return scores if clip.utterance.channel is None else _without_leak(acoustic, scores)
+
+
+def _without_leak(acoustic: AcousticModel, scores: Scores) -> Scores:
+    """On a speaker's own microphone, distant talk is someone else's. It replaces the least prototype, as silence."""
+    leak, prototypes, values = scores.distant, scores.prototypes.copy(), scores.values.copy()
+    heard = leak > values[:, 0, -1]
+    prototypes[heard, 0, -1], values[heard, 0, -1] = acoustic.model.states.weights[SILENCE].argmax(), leak[heard]
+    return replace(scores, prototypes=prototypes, values=values / np.maximum(leak, 1)[:, None, None])
 
 
 def viterbi_align(

@@ -20,10 +20,10 @@ _FINER = USUAL.step // FINE.step
 _REACH = 30
 # These were chosen on half of the VoxAngeles languages; see docs/alignment-results.md.
 _ACOUSTIC_SCALE = 0.4
-_CHANGE_WEIGHT = 2.5
+_CHANGE_WEIGHT = 3.2
 _CHANGE_FRAMES = 5
 _DURATION_PRECISION = 3.0
-_FINAL_LENGTHENING = 0.6
+_FINAL_LENGTHENING = 0.4
 _POSTERIOR_FLOOR = 1e-2
 # A phone's mean duration is pulled toward that of all phones by this many examples, and that toward 75 ms.
 _PRIOR_EXAMPLES = 5.0

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewvox.arrays import Floats, Ints
+from fewvox.arrays import Bools, Floats, Ints
 from fewvox.hmm.scores import SILENCE, SPECIAL, Scores
 from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.acoustic.viterbi import Segmentation
@@ -14,6 +14,7 @@ _LEAST_FIT = -0.15
 _MOST_LOSS_FRAMES = 45.0
 # On half of the VoxAngeles languages, 1% of audited words fit worse than this, and 99% do once shifted by 0.25 s.
 _LEAST_FIXED_FIT = -0.5
+_USUAL_PHONE_FRAMES = 8
 GAP_COST = 12.0
 """Nats for each stretch of speech that the transcript lacks. It was checked on Slovenian, with words left untyped."""
 
@@ -54,10 +55,17 @@ class TranscriptFit:
         frames = int(self.segmentation.speech().sum()) - self.segmentation.gap_frames
         return float(self.gains[self._judged].sum() / max(frames, 1))
 
-    @property
-    def nats(self) -> float:
-        """The whole gain, after paying for gaps. It compares alignments of one clip, even by different scores."""
-        return self.unit * float(self.gains.sum()) - GAP_COST * len(self.segmentation.gaps)
+    def nats(self, loud: Bools) -> float:
+        """The whole gain, after paying for gaps. It compares alignments of one clip, even by different scores.
+
+        A phone gains by being long only in `loud` frames, so that it gains nothing by taking in amplified noise.
+        """
+        edges = self.segmentation.edges
+        counted = np.maximum(np.add.reduceat(loud, edges[:-1], dtype=int), _USUAL_PHONE_FRAMES)
+        gains = np.minimum(
+            self.gains, self.gains * counted / np.diff(edges), where=self.gains > 0, out=self.gains.copy()
+        )
+        return self.unit * float(gains.sum()) - GAP_COST * len(self.segmentation.gaps)
 
     @property
     def is_misplaced(self) -> bool:

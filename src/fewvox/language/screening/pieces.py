@@ -33,7 +33,7 @@ _LEAST_FIT_WITH_GAPS = 0.0
 # A clip is scored again if this many loud frames were taken for background.
 _IGNORED_FRAMES = 20
 # The new scores are used if they gain this many nats more.
-_FOREGROUND_COST = 5.0
+_FOREGROUND_COST = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,11 +94,13 @@ def _judge(acoustic: AcousticModel, clips: Iterable[Clip]) -> list[ScreenedClip]
 
 def _verdict(acoustic: AcousticModel, clip: Clip) -> ScreenedClip:
     """Kept phones are screened too: the transcript like any other, and then their own times."""
-    scores, utterance, whole = guided_scores(acoustic, clip), clip.utterance, (clip.start, clip.end)
+    front_end, utterance, whole = acoustic.model.codebook.front_end, clip.utterance, (clip.start, clip.end)
+    scores = guided_scores(acoustic, clip, quiet=front_end.faint(clip.features()))
     fit = _best_fit(acoustic, clip, scores)
     if fit and _may_have_ignored_speech(acoustic, clip, scores, fit):
         others = guided_scores(acoustic, clip.foregrounded())
-        if (other := _foreground_fit(acoustic, clip, others)) and other.nats > fit.nats + _FOREGROUND_COST:
+        other, loud = _foreground_fit(acoustic, clip, others), loud_frames(front_end.energies(clip.features()))
+        if other and other.nats(loud) > fit.nats(loud) + _FOREGROUND_COST:
             clip, scores, fit = clip.foregrounded(), others, other
     doubt, misfit = _doubt(clip, fit)
     gaps = [gap for gap in fit.segmentation.gaps if gap.stop - gap.start >= _LEAST_GAP_FRAMES] if fit else []
