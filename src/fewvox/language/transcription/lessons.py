@@ -1,4 +1,4 @@
-"""The utterances that the speller learns from: each encoded as it was said, and in a few other voices and scenes."""
+"""The utterances that the speller learns from: each encoded as it was said, and again in other voices and noises."""
 
 import zlib
 from collections.abc import Sequence
@@ -54,7 +54,5 @@ def _copy(frames: Floats, number: int, prior: Floats) -> Floats:
     """It depends on nothing but these frames, so that the cache still has it after the corpus has grown."""
     random = np.random.default_rng([zlib.crc32(frames.tobytes()), number])
     levelled = in_another_voice(frames - energies(frames).max(), random)
-    if number % 2 == 0:
-        return levelled
     # Played backwards, the speech stands for other talkers without giving its words a second time.
     return Augmenter([levelled[::-1]], prior, 0).in_noise(levelled, random)

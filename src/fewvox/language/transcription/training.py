@@ -26,8 +26,9 @@ from fewvox.parallel import local_map
 from fewvox.text.pronunciation import Pronouncer
 
 _RATE, _FIRST_RATE = 2.5e-3, 3e-2
-# For ten minutes of speech. More speech gets fewer epochs and fewer altered copies.
-_EPOCHS, _COPIES = 30.0, 2
+# For ten minutes of speech. More speech gets fewer.
+_EPOCHS = 30.0
+_COPIES, _MINUTES_FOR_ONE_COPY = 2, 75
 _FIRST_SHARE, _LAST_SHARE = 0.2, 0.1
 _HELD_OUT_SHARE, _LEAST_HELD_OUT, _MOST_HELD_OUT = 0.1, 3, 80
 # A transcript is doubted if a letter costs more than this many nats, and this many times the median.
@@ -88,7 +89,7 @@ def learn(
         return vocabulary([count_words(lesson.clip.utterance.text for lesson in lessons), *others])
 
     scale = 10 / max(minutes(clips), 3)
-    versions = encode(codebook, clips, _COPIES if scale > 1 / 3 else 1, executor)
+    versions = encode(codebook, clips, _COPIES if minutes(clips) < _MINUTES_FOR_ONE_COPY else 1, executor)
     lessons = [Lesson(clip, numbered[clip], own) for clip, own in zip(clips, versions, strict=True)]
     held_out, epochs = _held_out(lessons), max(_EPOCHS * scale**0.35, 3)
     parts = [parts_of(letter) + _sounds_of(letter, pronouncer) for letter in letters]
