@@ -217,3 +217,11 @@ def test_optional_words_are_not_found_in_faint_talk_after_a_command(english):
     samples = np.concatenate([command, hiss(0.3), talk * np.abs(command).max() / np.abs(talk).max() / 5])
     recognizer = fewvox.Recognizer(model, fewvox.Grammar.from_jsgf(grammar, model.pronouncer))
     assert recognizer.recognize(samples, RATE).text == "call home"
+
+
+def test_a_phrase_in_the_midst_of_conversation_is_no_command(recognizer):
+    talk = [sentence(number)[0] for number in (11, 12, 13)]
+    command = said("call home") * talk[0].std() / said("call home").std()
+    running = np.concatenate([*talk[:2], command[2400:-1600], talk[2][2400:], hiss(22), command, hiss(1)])
+    (heard,) = filter(None, recognizer.stream(RATE).listen([running]))
+    assert (heard.text, heard.words[0].start > 25) == ("call home", True)

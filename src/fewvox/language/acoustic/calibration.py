@@ -20,9 +20,9 @@ class Classifier:
     output: Floats
     """(units + 1,)"""
 
-    def chance(self, features: Floats) -> Floats:
+    def chance(self, features: Floats, more_log_odds: float = 0.0) -> Floats:
         log_odds = np.tanh(features @ self.hidden[:-1] + self.hidden[-1]) @ self.output[:-1] + self.output[-1]
-        return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
+        return np.asarray(0.5 + 0.5 * np.tanh((log_odds + more_log_odds) / 2))
 
 
 @dataclass(frozen=True, eq=False)

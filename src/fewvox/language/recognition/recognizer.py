@@ -164,8 +164,11 @@ class Recognizer:
         path, heard = without_wildcards(best.path, best.labels, heard)
         return sentence_evidence(acoustic, path, list(chain.from_iterable(spelled)), margin, heard)
 
-    def conclude(self, readings: Sequence[Reading], heard: Frames, start: float) -> Recognition:
-        """The result of an utterance whose first frame is at `start` seconds, from its readings, best first."""
+    def conclude(self, readings: Sequence[Reading], heard: Frames, start: float, doubt: float = 0.0) -> Recognition:
+        """The result of an utterance whose first frame is at `start` seconds, from its readings, best first.
+
+        doubt: nats by which other knowledge lowers the odds of a command.
+        """
         if not readings or not readings[0].labels:
             return Recognition()
         best, calibration = readings[0], calibration_of(self.model)
@@ -175,7 +178,7 @@ class Recognizer:
                 spoken = [heard.speech[a:b] for a, b, _ in word_spans(best.path, len(heard.speech))]
                 confidence = float(np.concatenate(spoken).mean())
             else:
-                confidence = float(classifier.chance(self.evidence(readings, heard)))
+                confidence = float(classifier.chance(self.evidence(readings, heard), -doubt))
             chances, matched = np.full(len(best.labels), confidence), confidence >= self.threshold
         else:
             chances, endpointer = calibration.word.chance(word_evidence(best.path, heard)), Endpointer()

@@ -20,10 +20,11 @@ from fewvox.language.acoustic.detection import Endpointer, ScoreStream
 from fewvox.language.acoustic.graphs import PAUSE, WORD_START
 from fewvox.language.recognition.confidence import ADJACENT_FRAMES, Frames
 from fewvox.language.recognition.endpoints import Endpoints
-from fewvox.language.recognition.grammar import Grammar
+from fewvox.language.recognition.grammar import WILDCARD_WORD, Grammar
 from fewvox.language.recognition.keywords import Hit, KeywordSearch, KeywordSpotter
 from fewvox.language.recognition.recognizer import Recognizer
 from fewvox.language.recognition.results import Recognition
+from fewvox.language.recognition.surroundings import Surroundings
 from fewvox.parallel import one_blas_thread
 
 # A command is complete if its path leads the incomplete ones by so many nats: by the first after the shorter pause,
@@ -60,7 +61,7 @@ class RecognitionStream:
         """The probabilities of speech in the last frames before those."""
         self._refused = Recognition()
         """The likeliest reading of the open utterance that was not believed."""
-        self._first_frame = self._now = 0
+        self._surroundings, self._first_frame, self._now = Surroundings(), 0, 0
         self._decoder = recognizer.decoder()
 
     def __repr__(self) -> str:
@@ -111,12 +112,18 @@ class RecognitionStream:
         for scores in blocks:
             self._now += len(scores)
             self._held.append(block := self._recognizer.frames(scores))
+            self._surroundings.push(block.speech, self._scores.levels_db(self._now - len(scores), self._now))
             if self._wake_search and (hits := self._wake_search.push(scores)) and not self._in_command(hits[-1]):
                 self._wake(hits[-1])
             elif self._asleep:
                 self._drop(self._now - _IDLE_FRAMES)
             elif (result := self._advance(block)) is not None:
                 self.woken_by = None
+                if result:
+                    first, stop = (
+                        round(time / FRAME_SECONDS) for time in (result.words[0].start, result.words[-1].end)
+                    )
+                    self._surroundings.explain(first - ADJACENT_FRAMES, stop + ADJACENT_FRAMES)
                 yield result
 
     def _in_command(self, hit: Hit) -> bool:
@@ -128,6 +135,7 @@ class RecognitionStream:
     def _wake(self, hit: Hit) -> None:
         self.woken_by, self._refused = hit, Recognition()
         self._restart(round(hit.end / FRAME_SECONDS))
+        self._surroundings.explain(0, round(hit.end / FRAME_SECONDS) + ADJACENT_FRAMES)
         self._speech_before = self._speech_before[:0]
         self._endpointer.finish()
         for block in self._held:
@@ -186,7 +194,7 @@ class RecognitionStream:
         """The best complete reading of the held frames. A command is judged with only the speech around it."""
         recognizer, frames = self._recognizer, self._decoder.search.frames
         readings = recognizer.readings(self._decoder.ended())
-        heard = Frames.joined(self._held)
+        heard, doubt = Frames.joined(self._held), 0.0
         if readings and readings[0].labels and recognizer.grammar.closed:
             path = readings[0].path
             if recognizer.reject and _pause_after_words(path, frames) > self._pause_frames + ADJACENT_FRAMES:
@@ -199,7 +207,10 @@ class RecognitionStream:
             near, faintness = nearness.max(initial=0), heard.scores.faintness.copy()
             faintness[: max(start - round(near * _CONTEXT_FRAMES), 0)] = np.inf
             heard = replace(heard, scores=replace(heard.scores, faintness=faintness), speech_before=before * near)
-        return recognizer.conclude(readings, heard, self._first_frame * FRAME_SECONDS)
+            if recognizer.reject and WILDCARD_WORD.label not in readings[0].labels:
+                stop = self._now - _pause_after_words(path, frames)
+                doubt = self._surroundings.doubt(self._first_frame + start, stop)
+        return recognizer.conclude(readings, heard, self._first_frame * FRAME_SECONDS, doubt)
 
     def _restart(self, frame: int) -> None:
         """Search anew from this frame."""
