@@ -40,6 +40,7 @@ def test_notes_with_vibrato_are_held_and_speech_is_not():
     notes = np.repeat([220, 247, 330, 294], 90) * 2 ** (np.sin(np.arange(360) * 2 * np.pi * 5.7 / 200) / 15)
     assert held_share(notes) > 0.9
     assert held_share(phrase(200)) == 0
+    assert held_share(np.tile(np.r_[np.full(62, 180.0), np.zeros(10)], 5)) == 0  # A level speaker's long syllables.
 
 
 def test_a_song_keeps_one_octave_through_its_rests_and_speech_after_it_is_speech():

@@ -23,8 +23,8 @@ _SYLLABLE_FRAMES = 30  # Voiced frames that count as one independent pitch.
 _SPREAD_PRIOR_FRAMES, _MEMORY_FRAMES, _REMEMBERED_SPEAKERS = 200, 2000, 4
 _NEW_SPEAKER_DENSITY = 0.1  # The odds of a new speaker, over the range of log pitch that voices span.
 
-# A note is a pitch that stays within a band for 0.2 s, once vibrato has been averaged out.
-_VIBRATO_FRAMES, _NOTE_FRAMES, _NOTE_BAND = 33, 24, OCTAVE / 48
+# A note lasts 0.36 s or more, and stays within a band once vibrato is averaged out. Level speech holds shorter ones.
+_VIBRATO_FRAMES, _NOTE_FRAMES, _NOTE_BAND = 33, 40, OCTAVE / 72
 _SUNG_SHARE, _STILL_SUNG_SHARE = 0.45, 0.15  # of a phrase's voiced frames
 _SINGING_ABOVE_SPEECH = OCTAVE / 3
 _REST_FRAMES = 3 * FRAME_RATE
