@@ -7,6 +7,7 @@ speech that matched nothing, and the utterances of n-grams and phones, which cou
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,6 +35,8 @@ _LEADS = (12.0, -6.0)
 _CONTEXT_FRAMES = 50
 # Sound before a command is no part of it if its peak is this far under the command's, and wholly so 6 dB higher.
 _DISTANT_DB = 15.0
+# A reading with this confidence was probably meant as a command, and not as conversation.
+_PLAUSIBLE = 0.2
 # While nothing is said, the search starts afresh this often, so that memory is bounded.
 _IDLE_FRAMES = 300
 
@@ -119,11 +122,6 @@ class RecognitionStream:
                 self._drop(self._now - _IDLE_FRAMES)
             elif (result := self._advance(block)) is not None:
                 self.woken_by = None
-                if result:
-                    first, stop = (
-                        round(time / FRAME_SECONDS) for time in (result.words[0].start, result.words[-1].end)
-                    )
-                    self._surroundings.explain(first - ADJACENT_FRAMES, stop + ADJACENT_FRAMES)
                 yield result
 
     def _in_command(self, hit: Hit) -> bool:
@@ -194,7 +192,7 @@ class RecognitionStream:
         """The best complete reading of the held frames. A command is judged with only the speech around it."""
         recognizer, frames = self._recognizer, self._decoder.search.frames
         readings = recognizer.readings(self._decoder.ended())
-        heard, doubt = Frames.joined(self._held), 0.0
+        heard, span = Frames.joined(self._held), None
         if readings and readings[0].labels and recognizer.grammar.closed:
             path = readings[0].path
             if recognizer.reject and _pause_after_words(path, frames) > self._pause_frames + ADJACENT_FRAMES:
@@ -208,9 +206,15 @@ class RecognitionStream:
             faintness[: max(start - round(near * _CONTEXT_FRAMES), 0)] = np.inf
             heard = replace(heard, scores=replace(heard.scores, faintness=faintness), speech_before=before * near)
             if recognizer.reject and WILDCARD_WORD.label not in readings[0].labels:
-                stop = self._now - _pause_after_words(path, frames)
-                doubt = self._surroundings.doubt(self._first_frame + start, stop)
-        return recognizer.conclude(readings, heard, self._first_frame * FRAME_SECONDS, doubt)
+                span = self._first_frame + start, self._now - _pause_after_words(path, frames)
+        conclude = partial(recognizer.conclude, readings, heard, self._first_frame * FRAME_SECONDS)
+        alone = conclude()
+        if not span or alone.confidence < _PLAUSIBLE:
+            return alone
+        doubt = self._surroundings.doubt(*span)
+        # Even if it is refused, or one refusal would lead to the next.
+        self._surroundings.explain(*span)
+        return conclude(doubt) if doubt else alone
 
     def _restart(self, frame: int) -> None:
         """Search anew from this frame."""
