@@ -33,7 +33,7 @@ _FIRST_SHARE, _LAST_SHARE = 0.2, 0.1
 _HELD_OUT_SHARE, _LEAST_HELD_OUT, _MOST_HELD_OUT = 0.1, 3, 80
 # A transcript is doubted if a letter costs more than this many nats, and this many times the median.
 _DOUBTED_COST, _DOUBTED_RATIO = 4.0, 1.8
-# Each doubling of the speech left this share of the errors, on Mboshi and Amharic from 10 to 90 minutes.
+# Each doubling of the speech left this share of the errors, on Mboshi from 10 to 50 minutes.
 _DOUBLING = 0.87
 
 _NO_WORDS = "Its transcript has no words. Write what is said."
@@ -49,7 +49,7 @@ class CharacterErrors:
     interval_percent: tuple[float, float]
     """With 95% confidence."""
     with_twice_the_data: float
-    """An estimate, from how the errors fell in other languages."""
+    """An estimate, from how the errors fell in Mboshi."""
 
 
 @dataclass(frozen=True)
