@@ -24,6 +24,7 @@ from fewvox import audio
 from fewvox.dsp.filterbank import RATE_HZ
 from fewvox.formats.corpus import read_corpus
 from fewvox.parallel import workers
+from fewvox.text.grammars.reserved import CAPTURE, RULE
 from fewvox.text.tokens import word_keys
 from recipes.calibrate import one_word_away
 from recipes.scenes import Backgrounds, active_level, trimmed
@@ -38,6 +39,8 @@ SCENES = {
     "far": {"noise": 10, "room": True},
 }
 CLIP_SCENES = ("clean", "noise10", "talk10", "far")
+# PocketSphinx takes seconds for a coffee order in noise, so it gets every fifth.
+_PEER_STEPS = {"en-coffee": 5, "en-digits": 1}
 # The level at which speech is written, which leaves room for loud noises.
 _LEVEL = 0.03
 
@@ -83,7 +86,7 @@ def tags_of(text: str, grammar: fewvox.Grammar) -> tuple[str, ...]:
             seen.add(state)
             node, done, tags = state
             if done == len(words) and np.isfinite(grammar.final_log_weight[node]):
-                return tags
+                return tuple(tag for tag in tags if tag != CAPTURE and not tag.startswith(RULE))
             waiting += [
                 (target, done + (word >= 0), tags + grammar.tags[tag : tag + 1] * (tag >= 0))
                 for source, target, word, tag in arcs
@@ -124,9 +127,12 @@ def clips() -> None:
                     figures.setdefault(f"{name}, {label}", []).append(cell(list(map(bool, heard)), right))
                     gap = calibration_error([each.confidence for each in best], right)
                     gaps.setdefault(f"{name}, {label}", []).append(f"{gap:.3f}")
-                if code.startswith("en") and (theirs := pocketsphinx("recognize", Path(scratch, "in"), listed)):
+                step = _PEER_STEPS.get(code, 0)
+                for number in (number for number in range(len(said)) if step and number % step):
+                    Path(scratch, "in", f"{number:04}.wav").unlink()
+                if step and (theirs := pocketsphinx("recognize", Path(scratch, "in"), listed)):
                     texts = [row["text"] for row in theirs]
-                    right = [is_right(t, tags_of(t, grammar), row) for t, row in zip(texts, said, strict=True)]
+                    right = [is_right(t, tags_of(t, grammar), row) for t, row in zip(texts, said[::step], strict=True)]
                     figures.setdefault(f"{name}, PocketSphinx", []).append(cell(list(map(bool, texts)), right))
     print(table("Right (wrong), %", CLIP_SCENES, figures))
     print(table("Calibration error", CLIP_SCENES, gaps))

@@ -17,7 +17,7 @@ from fewvox.formats.results import write_results
 from fewvox.voice.conversion import COMMENT
 from fewvox.voice.recording import Take, read_prompts, save_take
 from tests.fake_device import FakeDevice
-from tests.speech import SAMPLES
+from tests.speech import SAMPLES, said
 
 TESTS = Path(__file__).parent.parent
 VOICE, STORED = TESTS / "voice/format1.fewvox", TESTS / "language/stored"
@@ -164,7 +164,7 @@ def test_conversion_never_replaces_takes_that_fewvox_recorded(command):
 
 def test_record_replaces_other_prompts_if_told_to(command, monkeypatch):
     planted("me/0001.wav"), planted("me/0001.txt")
-    FakeDevice(np.pad(0.3 * np.sin(np.arange(16000) / 8), (16000, 160000)), rate=16000).install(monkeypatch)
+    FakeDevice(np.pad(said("call home"), (16000, 160000)), rate=16000).install(monkeypatch)
     monkeypatch.setattr("builtins.input", lambda: "")
     assert command("record", "words.txt", "-o", "me", "--overwrite")[0] == 0
     assert Path("me/0001.txt").read_text() == "call home\n"

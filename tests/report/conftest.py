@@ -13,7 +13,7 @@ AudioBufferSourceNode.prototype.start = function (when, from, seconds) {
 """
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # Its event loop would stop other tests from starting one.
 def browser():
     playwright = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):

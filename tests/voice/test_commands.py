@@ -75,7 +75,9 @@ def test_live_answers_a_pipe_before_it_closes(model, folders):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdin.write(pcm.tobytes())
         process.stdin.flush()
-        assert process.stdout.read(len(expected)) == expected
+        # Blocks of another size round the last bit differently.
+        heard, wanted = (np.frombuffer(data, "<i2") for data in (process.stdout.read(len(expected)), expected))
+        np.testing.assert_allclose(heard, wanted, atol=1)
         process.stdin.close()
         assert len(process.stdout.read()) == 2 * stream.delay_samples
     assert process.returncode == 0

@@ -32,7 +32,7 @@ _COPIES, _MINUTES_FOR_ONE_COPY = 2, 75
 _FIRST_SHARE, _LAST_SHARE = 0.2, 0.1
 _HELD_OUT_SHARE, _LEAST_HELD_OUT, _MOST_HELD_OUT = 0.1, 3, 80
 # A transcript is doubted if a letter costs more than this many nats, and this many times the median.
-_DOUBTED_COST, _DOUBTED_RATIO = 4.0, 1.8
+_DOUBTED_COST, _DOUBTED_RATIO = 4.0, 2.0
 # Each doubling of the speech left this share of the errors, on Mboshi from 10 to 50 minutes.
 _DOUBLING = 0.87
 
