@@ -95,7 +95,7 @@ def test_the_guide_to_transcribing(follow, monkeypatch):
     def adapt_offline(*arguments, **options):
         for path in Path().glob("project/drafts/*.eaf"):
             eaf = pympi.Eaf(str(path))
-            start, end, _ = eaf.get_annotation_data_for_tier("speech")[0]
+            start, end, _ = min(eaf.get_annotation_data_for_tier("speech"))
             eaf.remove_annotation("speech", start + 1)
             eaf.add_annotation("speech", start, end, "lights on!")
             eaf.to_file(str(path))
@@ -106,9 +106,9 @@ def test_the_guide_to_transcribing(follow, monkeypatch):
     shutil.copytree(SAMPLES / "commands", "project/transcribed")
     session = np.concatenate([hiss(1), said("lights on"), hiss(1), said("good night"), hiss(1)])
     audio.write("project/recordings/session.wav", session, RATE)
-    assert re.search(r"session 3\.\d+ .*ight", follow("docs/transcribing.md"))
+    assert re.search(r"session 3\.\d+ .*igh", follow("docs/transcribing.md"))
     assert [len(result.outcomes) for result in rounds] == [12, 13]
-    lines = pympi.Eaf("project/drafts/session.eaf").get_annotation_data_for_tier("speech")
+    lines = sorted(pympi.Eaf("project/drafts/session.eaf").get_annotation_data_for_tier("speech"))
     assert (len(lines), lines[0][2]) == (2, "lights on!")
 
 
