@@ -27,8 +27,8 @@ def shifted(values: torch.Tensor, before: int, after: int) -> torch.Tensor:
     return torch.cat([values[:, :1].expand(-1, before, -1), values, values[:, -1:].expand(-1, after, -1)], 1)
 
 
-class _Taps(torch.autograd.Function):
-    """Each step beside an earlier and a later one. Autograd's gradient of the slices takes three times as long."""
+class Taps(torch.autograd.Function):
+    """Each step beside an earlier one and one that is no earlier, with a quicker gradient than autograd's."""
 
     @staticmethod
     def forward(context, values: torch.Tensor, before: int, after: int) -> torch.Tensor:
@@ -38,11 +38,11 @@ class _Taps(torch.autograd.Function):
     @staticmethod
     def backward(context, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
         (before, after), (earlier, total, later) = context.delays, gradient.chunk(3, 2)
-        total = total.clone()
+        total, kept = total.clone(), gradient.shape[1] - after
         total[:, :-before] += earlier[:, before:]
         total[:, 0] += earlier[:, :before].sum(1)
-        total[:, after:] += later[:, :-after]
-        total[:, -1] += later[:, -after:].sum(1)
+        total[:, after:] += later[:, :kept]
+        total[:, -1] += later[:, kept:].sum(1)
         return total, None, None
 
 
@@ -61,7 +61,7 @@ class Trunk(nn.Module):
         """The last block's output, normalised."""
         hidden = self.layers[0](steps)
         for (before, after), inner, outer in zip(self.delays, self.layers[1:-2:2], self.layers[2:-2:2], strict=True):
-            taps = _Taps.apply(rms_norm(hidden), before, after)
+            taps = Taps.apply(rms_norm(hidden), before, after)
             hidden = hidden + outer(functional.relu(inner(taps)))
         return rms_norm(hidden)
 

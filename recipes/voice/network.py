@@ -13,7 +13,7 @@ from fewvox.files import replacing
 from fewvox.voice import encoder
 from fewvox.voice.front_end import INPUTS, PITCHES_HZ
 from recipes.neural.fitting import Muon
-from recipes.neural.modules import rms_norm, shifted
+from recipes.neural.modules import Taps, rms_norm
 from recipes.neural.products import PRECISION, Linear
 
 _WIDTH = 256
@@ -35,7 +35,7 @@ class Network(nn.Module):
         """(crops, steps, INPUTS) to (crops, steps, 2, COLUMNS)."""
         hidden = self.layers[0](steps) + self.modes[list(encoder.AHEAD).index(mode)].to(PRECISION)
         for block, (before, after) in enumerate(zip(encoder.BEHIND, encoder.AHEAD[mode], strict=True)):
-            taps = _Taps.apply(rms_norm(hidden), before, after)
+            taps = Taps.apply(rms_norm(hidden), before, after)
             hidden = hidden + self.layers[2 + 2 * block](functional.relu(self.layers[1 + 2 * block](taps)))
         return self.layers[-2](rms_norm(hidden)).unflatten(2, (2, -1))
 
@@ -64,25 +64,6 @@ class Network(nn.Module):
             "speech": yes_or_no(encoder.SPEECH, speech).mean(),
             "whisper": 0.5 * mean(yes_or_no(encoder.WHISPER, batch["whisper"]), speech),
         }
-
-
-class _Taps(torch.autograd.Function):
-    """Each step beside an earlier one and one that is no earlier, with a quicker gradient than autograd's."""
-
-    @staticmethod
-    def forward(context, values: torch.Tensor, before: int, after: int) -> torch.Tensor:
-        context.delays, padded = (before, after), shifted(values, before, after)
-        return torch.cat([padded[:, at : at + values.shape[1]] for at in (0, before, before + after)], 2)
-
-    @staticmethod
-    def backward(context, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
-        (before, after), (earlier, total, later) = context.delays, gradient.chunk(3, 2)
-        total, kept = total.clone(), gradient.shape[1] - after
-        total[:, :-before] += earlier[:, before:]
-        total[:, 0] += earlier[:, :before].sum(1)
-        total[:, after:] += later[:, :kept]
-        total[:, -1] += later[:, kept:].sum(1)
-        return total, None, None
 
 
 def fit(network: Network, data: dict[str, np.ndarray], steps: int, checkpoint: Path) -> Iterator[str]:

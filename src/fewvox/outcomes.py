@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from fewvox.errors import InputError
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -19,3 +21,7 @@ class Outcome:
 def tally(outcomes: Iterable[Outcome]) -> str:
     counts = Counter(outcome.status for outcome in outcomes)
     return f"{counts['done']} done, {counts['doubtful']} doubtful, {counts['failed']} failed"
+
+
+def nothing_to_train_on(outcomes: Iterable[Outcome]) -> InputError:
+    return InputError("No recording can be trained on:" + "".join(f"\n  {o.name}: {o.reason}" for o in outcomes))

@@ -121,3 +121,15 @@ def ordered_map(executor: Executor, function: Callable[[Item], Result], items: I
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
+
+
+def in_groups(items: Iterable[Item], size: Callable[[Item], float], full: float) -> list[list[Item]]:
+    """The items in order. A group is closed once their sizes add up to `full`."""
+    groups, room = list[list[Item]](), 0.0
+    for item in items:
+        if room <= 0:
+            groups.append([])
+            room = full
+        groups[-1].append(item)
+        room -= size(item)
+    return groups

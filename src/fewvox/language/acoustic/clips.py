@@ -23,7 +23,7 @@ from fewvox.files import replacing
 from fewvox.formats.records import Utterance
 from fewvox.hmm.scores import Scores
 from fewvox.outcomes import Outcome
-from fewvox.parallel import ordered_map
+from fewvox.parallel import in_groups, ordered_map
 from fewvox.text.pronunciation import Word
 
 LONG_FRAMES = 2500
@@ -241,15 +241,7 @@ def analyse_samples(
 
 def batches(clips: Iterable[Clip], frames: int = _BATCH_FRAMES) -> list[list[Clip]]:
     """The clips in order, in groups that each make one task."""
-    groups: list[list[Clip]] = []
-    room = 0
-    for clip in clips:
-        if room <= 0:
-            groups.append([])
-            room = frames
-        groups[-1].append(clip)
-        room -= clip.frames
-    return groups
+    return in_groups(clips, lambda clip: clip.frames, frames)
 
 
 def sample(clips: Sequence[Clip], most_frames: float) -> Sequence[Clip]:

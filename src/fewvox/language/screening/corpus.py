@@ -19,7 +19,7 @@ from fewvox.language.screening.channels import Channels, on_own_channels
 from fewvox.language.screening.long_audio import cut, cut_at_kept_words
 from fewvox.language.screening.pieces import judge
 from fewvox.language.screening.verdicts import ScreenedUtterance, lacks_much, pieces_of, screen
-from fewvox.outcomes import Outcome
+from fewvox.outcomes import Outcome, nothing_to_train_on
 from fewvox.text.pronunciation import Pronouncer
 
 _LISTED = 10
@@ -50,8 +50,7 @@ class ScreenedCorpus:
             raise InputError(f"No word of the corpus has a pronunciation. `fewvox check` lists them all.{reasons}")
         if clips := [clip for item in self.items if item.is_trusted for part in item.parts for clip in part.trusted()]:
             return clips
-        reasons = "".join(f"\n  {outcome.name}: {outcome.reason}" for outcome in self.outcomes)
-        raise InputError(f"No recording can be trained on:{reasons}")
+        raise nothing_to_train_on(self.outcomes)
 
 
 def screen_corpus(

@@ -27,7 +27,7 @@ from fewvox.language.transcription.segmenting import WINDOW_FRAMES, Activity, de
 from fewvox.language.transcription.transcriber import LONGEST_SECONDS, Transcriber
 from fewvox.language.transcription.waveform import Waveform, samples_of
 from fewvox.outcomes import Outcome, tally
-from fewvox.parallel import Jobs, ordered_map, workers
+from fewvox.parallel import Jobs, in_groups, ordered_map, workers
 from fewvox.workspace import scratch_folder, workspace
 
 # Short recordings are read together up to this length, and their samples then deleted, so that little disk is needed.
@@ -162,7 +162,7 @@ def _drafted(
     hear, find = partial(_hear, transcriber), partial(detect, SpeechDetector(near_only=False))
     total, done = sum(recording.seconds for recording in recordings), 0.0
     progress.report("Transcribing", 0, total)
-    for group in _groups(recordings):
+    for group in in_groups(recordings, lambda recording: recording.seconds, _GROUP_SECONDS):
         with scratch_folder() as folder:
             with progress.watch(None):
                 whole = [recording.file.recording for recording in group]
@@ -181,17 +181,6 @@ def _drafted(
 
 def _advance(before: float, seconds: float, total: float, share: float) -> None:
     progress.report("Transcribing", before + share * seconds, total)
-
-
-def _groups(recordings: Iterable[_Recording]) -> list[list[_Recording]]:
-    groups, room = list[list[_Recording]](), 0.0
-    for recording in recordings:
-        if room <= 0:
-            groups.append([])
-            room = _GROUP_SECONDS
-        groups[-1].append(recording)
-        room -= recording.seconds
-    return groups
 
 
 def _drafts_of(

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from fewvox.dsp.filterbank import FRAME_SECONDS
-from fewvox.errors import InputError
 from fewvox.files import PathLike
 from fewvox.formats.records import Corpus
 from fewvox.language.acoustic.clips import Clip, analyse
@@ -14,7 +13,7 @@ from fewvox.language.acoustic.model import SpeechModel
 from fewvox.language.screening.corpus import ScreenedCorpus
 from fewvox.language.transcription.language_model import read_words
 from fewvox.language.transcription.training import Learned, learn
-from fewvox.outcomes import Outcome
+from fewvox.outcomes import Outcome, nothing_to_train_on
 from fewvox.text.pronunciation import Pronouncer
 
 _LONGEST_SECONDS = 60
@@ -41,8 +40,7 @@ class SpellingTeacher:
         """screened: the corpus as the aligner has judged and cut it, if there are pronunciations."""
         clips, outcomes = _trusted(screened) if screened else self._read(corpus, folder, executor)
         if not clips:
-            reasons = "".join(f"\n  {outcome.name}: {outcome.reason}" for outcome in outcomes)
-            raise InputError(f"No recording can be trained on:{reasons}")
+            raise nothing_to_train_on(outcomes)
         self._codebook.make_ready()
         learned = learn(self._codebook, clips, self._pronouncer, self._more, executor)
         refused = {outcome.name: outcome for outcome in learned.refused}

@@ -11,7 +11,7 @@ import numpy as np
 
 from fewvox.arrays import Ints
 from fewvox.codebooks.neural import NeuralCodebook
-from fewvox.errors import InputError, LimitError
+from fewvox.errors import LimitError
 from fewvox.language.acoustic.clips import Clip, minutes
 from fewvox.language.acoustic.speller import MAX_LETTERS, Speller
 from fewvox.language.error_rates import error_rate
@@ -21,7 +21,7 @@ from fewvox.language.transcription.fitting import Student, fit, shuffled
 from fewvox.language.transcription.language_model import letter_model, spellable, vocabulary
 from fewvox.language.transcription.lessons import Lesson, encode
 from fewvox.language.transcription.letters import BLANK, SPACE, count_words, parts_of, spelled
-from fewvox.outcomes import Outcome
+from fewvox.outcomes import Outcome, nothing_to_train_on
 from fewvox.parallel import local_map
 from fewvox.text.pronunciation import Pronouncer
 
@@ -80,9 +80,7 @@ def learn(
         clip: Outcome(clip.utterance.label, "failed", why) for clip in clips if (why := _fault(clip, numbered[clip]))
     }
     if not (clips := [clip for clip in clips if clip not in refused]):
-        raise InputError(
-            "No recording can be trained on:" + "".join(f"\n  {o.name}: {o.reason}" for o in refused.values())
-        )
+        raise nothing_to_train_on(refused.values())
     others = [spellable(counts, letters, name) for name, counts in more_words.items()]
 
     def words_of(lessons: Iterable[Lesson]) -> dict[str, int]:
