@@ -19,7 +19,7 @@ from recipes.neural import labelling
 from recipes.neural.fitting import cross_entropy, fit, forward
 from recipes.neural.modules import Compact, exported
 from recipes.neural.student import Batches
-from recipes.neural.targets import CLASSES
+from recipes.neural.targets import CLASSES, SHARED_LABELS
 
 STEPS = 6000
 
@@ -27,19 +27,20 @@ STEPS = 6000
 def main(teacher: SpeechModel, work: Path) -> None:
     examples, old = labelling.examples(teacher, work / "examples.pickle"), teacher.codebook
     torch.manual_seed(0)
-    student, batches = Compact(CLASSES), Batches(examples, old.prior)
+    student, batches = Compact(CLASSES), Batches(examples, old.prior, english_weight=2)
     student.start_from(old)
+    shared = slice(SHARED_LABELS)
 
     def backward(step: int) -> float:
         inputs, classes, targets = batches(step)
-        loss, gradient = cross_entropy(logits := forward(student, inputs), classes, targets)
+        loss, gradient = cross_entropy(logits := forward(student, inputs), classes[..., shared], targets[..., shared])
         logits.backward(gradient)
         return loss
 
     for line in fit(student, backward, STEPS, work / "compact.checkpoint", rate=2e-3, decay=0.05):
         print(line, file=sys.stderr)
     network, stem = student.trunk.network(), exported(student.stem)
-    codebook = CompactCodebook(old.prior, network, batches.log_priors, old.flattening, stem)
+    codebook = CompactCodebook(old.prior, network, batches.log_priors(shared, CLASSES), old.flattening, stem)
     hours = sum(len(example.samples) for example in examples) / RATE_HZ / 3600
     history = (f"compact, trained on {hours:.1f} hours in noise, talk and rooms",)
     replace(teacher, codebook=codebook, history=history, calibration=None).save(BUILT_IN_FOLDER / "compact.fewvox")

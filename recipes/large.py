@@ -24,13 +24,13 @@ from recipes.neural.fitting import cross_entropy, fit, forward
 from recipes.neural.modules import Trunk
 from recipes.neural.products import PRECISION
 from recipes.neural.spelling import Spelling
-from recipes.neural.targets import CLASSES, log_priors
+from recipes.neural.targets import CLASSES, SHARED_LABELS, log_priors
 
 LAYERS = (6, 10)
 HOURS, STEPS = 4.0, 2600
 
 _WIDTH, _DELAYS = 256, ((1, 1), (2, 2), (4, 4), (2, 2))
-_BATCH_STEPS, _LABELS = 3000, 14
+_BATCH_STEPS = 3000
 # The classes have two labels a step, where there is a letter every fourth.
 _LETTER_WEIGHT = 5.0
 
@@ -50,7 +50,9 @@ def _batch(clips: Sequence[Encoded]) -> tuple[torch.Tensor, torch.Tensor, torch.
     steps *= ((torch.rand(len(clips), 1, steps.shape[2]) > 0.25) * (STEP_UNIT / 0.75)).to(PRECISION)
     steps[functional.max_pool1d((torch.rand(steps.shape[:2]) < 0.04).float(), 3, 1, 1) > 0] = 0
     classes, probabilities = (
-        pad_sequence([functional.pad(torch.from_numpy(part), (0, _LABELS - part.shape[1])) for part in parts], True)
+        pad_sequence(
+            [functional.pad(torch.from_numpy(part), (0, SHARED_LABELS - part.shape[1])) for part in parts], True
+        )
         for parts in zip(*((clip.targets.classes, clip.targets.probabilities) for clip in clips), strict=True)
     )
     return steps, classes.long(), probabilities.float()

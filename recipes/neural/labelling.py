@@ -14,7 +14,7 @@ from fewvox.language.acoustic.clips import Clip
 from fewvox.language.acoustic.model import SpeechModel
 from fewvox.workspace import workspace
 from recipes import classic, sources
-from recipes.neural.targets import Targets, aligned, blended, predicted
+from recipes.neural.targets import Targets, aligned, blended, posteriors
 from recipes.scenes import active_level
 
 # The Gaussian model's alignments have the sharpest boundaries, the network's have the right variants and pauses, and
@@ -62,7 +62,7 @@ def _labelled(teacher: SpeechModel, clips: list[Clip], executor: Executor) -> li
     alignments = dict(zip(read, zip(*both, strict=True), strict=True))
 
     def example(clip: Clip) -> Example | None:
-        taught = predicted(teacher.codebook, clip)
+        taught = posteriors(teacher.codebook, clip.scores(teacher.codebook))
         targets = blended([*alignments[clip], taught], _SHARES) if clip in alignments else taught
         speech = np.flatnonzero((targets.probabilities * (targets.classes == SILENCE)).sum(1) < 0.5)
         if len(speech) < 10:

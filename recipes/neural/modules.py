@@ -1,5 +1,7 @@
 """The networks of `fewvox.codebooks`, as PyTorch trains them."""
 
+import copy
+
 import torch
 from torch import nn
 from torch.nn import functional
@@ -59,14 +61,29 @@ class Trunk(nn.Module):
 
     def hidden(self, steps: torch.Tensor) -> torch.Tensor:
         """The last block's output, normalised."""
-        hidden = self.layers[0](steps)
-        for (before, after), inner, outer in zip(self.delays, self.layers[1:-2:2], self.layers[2:-2:2], strict=True):
-            taps = Taps.apply(rms_norm(hidden), before, after)
-            hidden = hidden + outer(functional.relu(inner(taps)))
-        return rms_norm(hidden)
+        return rms_norm(self.blocks(self.layers[0](steps), range(len(self.delays))))
+
+    def blocks(self, hidden: torch.Tensor, which: range) -> torch.Tensor:
+        for block in which:
+            inner, outer = self.layers[1 + 2 * block : 3 + 2 * block]
+            hidden = hidden + outer(functional.relu(inner(Taps.apply(rms_norm(hidden), *self.delays[block]))))
+        return hidden
 
     def top(self, hidden: torch.Tensor) -> torch.Tensor:
         return self.layers[-1](self.layers[-2](hidden).reshape(len(hidden), 2 * hidden.shape[1], -1))
+
+    def ending(self, hidden: torch.Tensor) -> torch.Tensor:
+        """From the last block's input to the logits."""
+        return self.top(rms_norm(self.blocks(hidden, range(len(self.delays) - 1, len(self.delays)))))
+
+    def branch(self, likeness: torch.Tensor) -> "Trunk":
+        """One that shares all before the last block, and whose classes start as these mixtures of the old ones."""
+        other, output = copy.deepcopy(self), self.layers[-1]
+        for index in range(len(self.layers) - 4):
+            other.layers[index] = self.layers[index]
+        other.layers[-1] = Linear(output.in_features, len(likeness))
+        other.layers[-1].load_state_dict({name: likeness @ value for name, value in output.state_dict().items()})
+        return other
 
     def network(self) -> Network:
         return Network(self.delays, tuple(map(exported, self.layers)))
@@ -94,6 +111,11 @@ class Compact(nn.Module):
             linear.load_state_dict({"weight": torch.tensor(layer.weight.T), "bias": torch.tensor(layer.bias)})
 
     def forward(self, relative: torch.Tensor) -> torch.Tensor:
+        return self.trunk.ending(self.beginning(relative))
+
+    def beginning(self, relative: torch.Tensor) -> torch.Tensor:
+        """The last block's input."""
         padded = shifted(relative.clamp(min=-compact.DEPTH) / compact.UNIT, 1, 2)
         patches = padded.unfold(1, compact.PATCH_FRAMES, 2).unfold(2, compact.PATCH_BANDS, compact.PATCH_STRIDE)
-        return self.trunk(functional.relu(self.stem(patches.flatten(3))).flatten(2))
+        steps = functional.relu(self.stem(patches.flatten(3))).flatten(2)
+        return self.trunk.blocks(self.trunk.layers[0](steps), range(len(self.trunk.delays) - 1))

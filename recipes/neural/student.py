@@ -14,13 +14,14 @@ from fewvox.dsp.filterbank import BANDS, RATE_HZ, USUAL, band_edges_hz, log_mel
 from fewvox.hmm.scores import SILENCE
 from recipes.neural.fitting import Batch
 from recipes.neural.labelling import Example
-from recipes.neural.targets import log_priors
+from recipes.neural.targets import ALIGNED, SHARED_LABELS, Targets, log_priors
 from recipes.scenes import Backgrounds, coloured, decibels, transmitted
 
 _BATCH_FRAMES = 8192
 # Short crops teach the edges of tightly cut words, and long ones the use of all the context.
 _CROP_FRAMES = (256, 256, 256, 256, 64)
-_LABELS = 14
+# The last columns are for the classes of English, if an example has them.
+_LABELS = SHARED_LABELS + ALIGNED
 # These shares of the crops hold only distant talk, as a stream does between commands, or only music.
 _ONLY_TALK, _ONLY_MUSIC = 0.09, 0.04
 # Frames made before a crop and then dropped, so that it can start in the echo of earlier speech.
@@ -33,16 +34,24 @@ _Crop = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 class Batches:
-    def __init__(self, examples: Sequence[Example], prior: np.ndarray) -> None:
+    """english_weight: how much more English counts, since it is the language most often used with no adaptation."""
+
+    def __init__(self, examples: Sequence[Example], prior: np.ndarray, english_weight: float) -> None:
         self._examples, self._prior, self._speakers = examples, prior, defaultdict(list)
         for example in examples:
             self._speakers[example.speaker].append(example)
-        self._cumulative = np.cumsum([_share(e) * (e.speech[1] - e.speech[0]) for e in examples])
-        self.log_priors = log_priors([e.targets for e in examples], list(map(_share, examples)))
-        self.log_priors[DISTANT] = self.log_priors[SILENCE]  # So that their densities add up to that of no near speech.
+        self._shares = [e.weight * (english_weight if e.speaker.startswith(("en/", "en-")) else 1) for e in examples]
+        self._cumulative = np.cumsum(np.multiply(self._shares, [e.speech[1] - e.speech[0] for e in examples]))
         self._backgrounds = Backgrounds(
             [e.samples[e.speech[0] * USUAL.step : e.speech[1] * USUAL.step] for e in examples]
         )
+
+    def log_priors(self, columns: slice, classes: int) -> np.ndarray:
+        """Of the classes that these columns of the labels name."""
+        labels = [Targets(*(part[:, columns] for part in vars(e.targets).values())) for e in self._examples]
+        priors = log_priors(labels, self._shares, classes)
+        priors[DISTANT] = priors[SILENCE]  # So that their densities add up to that of no near speech.
+        return priors
 
     def __call__(self, step: int) -> Batch:
         random, frames = np.random.default_rng(step), _CROP_FRAMES[step % len(_CROP_FRAMES)]
@@ -152,11 +161,6 @@ class Batches:
             samples = samples.clip(-(limit := random.uniform(1, 4)), limit)
         samples = samples.astype(np.float32)
         return transmitted(samples, random) if random.random() < 0.16 else samples, talk, audible
-
-
-def _share(example: Example) -> float:
-    """English counts double, since it is the language most often used with no adaptation."""
-    return example.weight * (1 + example.speaker.startswith(("en/", "en-")))
 
 
 def _audible(talk: np.ndarray, noise: np.ndarray, step: int) -> np.ndarray:

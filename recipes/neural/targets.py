@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from fewvox.codebooks.neural import NeuralCodebook
-from fewvox.hmm.scores import SILENCE
+from fewvox.hmm.scores import SILENCE, Scores
 from fewvox.hmm.tree import Tree
 from fewvox.language.acoustic.baum_welch import occupy
 from fewvox.language.acoustic.clips import Clip
@@ -19,8 +19,9 @@ from fewvox.parallel import ordered_map
 CLASSES = 1024
 # By its true prior, silence loses to any rare class that is slightly possible, and words spread into pauses.
 _SILENCE_LOG_PRIOR = -2.0
-_KEPT = 3
-_TAUGHT = 8
+ALIGNED, TAUGHT = 3, 8
+"""The classes that a frame keeps of an alignment, and of a teacher's posteriors."""
+SHARED_LABELS = 2 * ALIGNED + TAUGHT
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,10 @@ class Targets:
         return cls(classes.astype(np.int16), (kept / (kept.sum(1, keepdims=True) + 1e-9)).astype(np.float16))
 
 
-def log_priors(targets: Sequence[Targets], weights: Sequence[float]) -> np.ndarray:
+def log_priors(targets: Sequence[Targets], weights: Sequence[float], classes: int = CLASSES) -> np.ndarray:
     """A class that no frame belongs to gets a prior so high that it is never among the best."""
     counts = sum(
-        weight * np.bincount(target.classes.ravel(), target.probabilities.ravel(), CLASSES)
+        weight * np.bincount(target.classes.ravel(), target.probabilities.ravel(), classes)
         for target, weight in zip(targets, weights, strict=True)
     )
     priors = np.where(counts > 0, np.log(counts / counts.sum() + 1e-5), 30).astype(np.float32)
@@ -57,17 +58,16 @@ def _aligned(acoustic: AcousticModel, class_of_unit: np.ndarray, clip: Clip) -> 
     evidence = occupy(acoustic, clip)
     occupancy = evidence.occupancy
     present, column = np.unique(class_of_unit[evidence.keys], return_inverse=True)
-    dense = np.zeros((clip.frames, len(present) + _KEPT))
+    dense = np.zeros((clip.frames, len(present) + ALIGNED))
     np.add.at(dense, (occupancy.frame, column), occupancy.weight)
-    best = Targets.best_of(dense, _KEPT)
-    return Targets(np.pad(present, (0, _KEPT))[best.classes].astype(np.int16), best.probabilities)
+    best = Targets.best_of(dense, ALIGNED)
+    return Targets(np.pad(present, (0, ALIGNED))[best.classes].astype(np.int16), best.probabilities)
 
 
-def predicted(codebook: NeuralCodebook, clip: Clip) -> Targets:
-    """A teacher's posteriors."""
-    scores = clip.scores(codebook)
+def posteriors(codebook: NeuralCodebook, scores: Scores) -> Targets:
+    """A teacher's, from its scores."""
     classes = scores.prototypes[:, 0]
-    best = Targets.best_of(scores.values[:, 0] * np.exp(np.minimum(codebook.log_priors, 0))[classes], _TAUGHT)
+    best = Targets.best_of(scores.values[:, 0] * np.exp(np.minimum(codebook.log_priors, 0))[classes], TAUGHT)
     return Targets(np.take_along_axis(classes, best.classes, 1).astype(np.int16), best.probabilities)
 
 

@@ -22,6 +22,7 @@ MAX_FILE_BYTES = 2**31
 # Format 1 has no checksum. These arrays are nearly all of such a file, and training leaves no run of zeros in them.
 _DENSE = (".weight", ".bias", ".log_weights", ".log_priors", ".coefficients", ".exemplars")
 _ZERO_RUN = 8
+_MOST_VARIANTS = 8
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,28 @@ class Stored:
         if within and found.size and not within[0] <= exact.min() <= exact.max() <= within[1]:
             raise ValueError(f"{name} is out of range")
         return converted
+
+    def with_variants(self, variants: Mapping[str, "Stored"]) -> "Stored":
+        """Other models beside this one. Only the arrays in which each differs from it are kept."""
+        own = {
+            f"{name}/{key}": array
+            for name, variant in variants.items()
+            for key, array in variant.arrays.items()
+            if not np.array_equal(array, self.arrays.get(key, ()))
+        }
+        listed = {"variants": {name: variant.settings for name, variant in variants.items()}} if variants else {}
+        return Stored(self.kind, {**self.settings, **listed}, {**self.arrays, **own})
+
+    def variants(self) -> dict[str, "Stored"]:
+        listed = self.settings.get("variants", {})
+        if len(listed) > _MOST_VARIANTS or any("variants" in settings for settings in listed.values()):
+            raise ValueError("it holds too many models")
+
+        def arrays(name: str) -> dict[str, NDArray[Any]]:
+            own = {key.removeprefix(f"{name}/"): a for key, a in self.arrays.items() if key.startswith(f"{name}/")}
+            return {**self.arrays, **own}
+
+        return {name: Stored(self.kind, settings, arrays(name)) for name, settings in listed.items()}
 
 
 def save(path: PathLike, stored: Stored, *, overwrite: bool = False) -> None:

@@ -55,8 +55,17 @@ class SpeechModel:
     """None: that of the built-in model with the same family of codebook serves."""
     speller: Speller | None = None
     """What `transcribe` needs. Only `adapt` with `transcribe=True` makes one."""
+    branches: Mapping[str, "SpeechModel"] = field(default_factory=dict)
+    """Models for single languages, by their eSpeak NG codes. Each shares most of its network with this one."""
     sentences_in_file: int = field(default=0, init=False)
     """How many sentences the file that it was loaded from spells out. Only files of format 1 hold any."""
+
+    def for_language(self, language: str | None) -> "SpeechModel":
+        """The branch for an eSpeak NG code if there is one, and otherwise the model for all languages."""
+        if not self.branches:
+            return self
+        branch = self.branches.get((language or "").lower().replace("_", "-"), self)
+        return replace(branch, pronouncer=self.pronouncer, branches={})
 
     def features(self, phones: Sequence[str]) -> Bools:
         """The answers (phones, 2, features) of the special phones and then of these."""
@@ -101,6 +110,7 @@ class SpeechModel:
             "lexicon_words": len(self.pronouncer.lexicon),
             "spelling_rules": len(self.pronouncer.rules.rules) if self.pronouncer.rules else 0,
             "text_is_ipa": self.pronouncer.ipa,
+            "branches": list(self.branches),
             "transcribes": self.speller is not None,
             "history": "; ".join(self.history),
             "user_data": self._user_data(),
@@ -152,7 +162,8 @@ class SpeechModel:
             "phones": np.array(list(self.phones.values()), bool).reshape(-1, 2, len(self.feature_names)),
         }
         speller_settings, speller_arrays = self.speller.contents() if self.speller else ({}, {})
-        return store.Stored(KIND, settings | speller_settings, arrays | speller_arrays)
+        whole = store.Stored(KIND, settings | speller_settings, arrays | speller_arrays)
+        return whole.with_variants({language: model.to_stored() for language, model in self.branches.items()})
 
     @classmethod
     def load(cls, source: PathLike = DEFAULT, *, encoder: PathLike | None = None) -> Self:
@@ -195,6 +206,7 @@ class SpeechModel:
             _texts(settings["history"]),
             Calibration.from_stored(stored),
             Speller.from_stored(stored),
+            {language: cls.from_stored(variant) for language, variant in stored.variants().items()},
         )
         object.__setattr__(model, "sentences_in_file", len(sentences))
         return model

@@ -38,7 +38,8 @@ _WIDEST_RATIO = 2.5
 def enrol(examples: Examples, model: ModelLike = DEFAULT, pronouncer: Pronouncer | None = None) -> Pronouncer:
     """A pronouncer that says these words as they were recorded, and any others as `pronouncer` or the model does."""
     loaded, variants = as_model(model), defaultdict[str, list[Pronunciation]](list)
-    recognizer = Recognizer(loaded, Grammar.phones(loaded))
+    others = loaded.pronouncer if pronouncer is None else pronouncer
+    recognizer = Recognizer(loaded.for_language(others.espeak_language), Grammar.phones(loaded))
     for word, recordings in recordings_by_word(examples).items():
         if not (key := " ".join(word_keys(word))) or not recordings:
             raise InputError(f"Cannot enrol '{word}': it needs a name with a letter or digit in it, and recordings.")
@@ -54,7 +55,7 @@ def enrol(examples: Examples, model: ModelLike = DEFAULT, pronouncer: Pronouncer
                 )
             variants[key].append(Pronunciation(phones, phones, 0.0))
     enrolled = Pronouncer({key: ranked(found) for key, found in variants.items()})
-    return enrolled.over(loaded.pronouncer if pronouncer is None else pronouncer)
+    return enrolled.over(others)
 
 
 def recordings_by_word(examples: Examples) -> dict[str, list[Example]]:

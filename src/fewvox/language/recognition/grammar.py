@@ -55,6 +55,8 @@ class Grammar:
     """(nodes,), -inf where a path may not end."""
     left_out: tuple[str, ...] = ()
     """Words of a language model that have no pronunciation."""
+    language: str | None = None
+    """The eSpeak NG code of the pronunciations, by which a model's branch is chosen."""
 
     @classmethod
     def from_words(cls, entries: Iterable[str], pronouncer: Pronouncer) -> Self:
@@ -114,7 +116,8 @@ class Grammar:
         final = np.full(max(network.node_count, int(arcs[:, :2].max()) + 1), -np.inf, np.float32)
         final[: network.node_count] = network.final_log_weight
         tags = network.words if form == "words" else network.tags
-        return cls(form, tuple(words), tags, arcs[:, :4].astype(np.int32), arcs[:, 4], final, tuple(unknown))
+        table = arcs[:, :4].astype(np.int32)
+        return cls(form, tuple(words), tags, table, arcs[:, 4], final, tuple(unknown), pronouncer.espeak_language)
 
     @property
     def closed(self) -> bool:
@@ -138,7 +141,7 @@ class Grammar:
             "ends": ends,
             "end_weight": self.final_log_weight[ends],
         }
-        settings = {"form": self.form, "words": words, "tags": self.tags}
+        settings = {"form": self.form, "words": words, "tags": self.tags, "language": self.language}
         store.save(path, store.Stored(KIND, settings, arrays), overwrite=overwrite)
 
     @staticmethod
@@ -163,7 +166,8 @@ class Grammar:
             final, ends = np.full(nodes, -np.inf), stored.array("ends", (None,), np.int64, (0, nodes - 1))
             final[ends] = stored.array("end_weight", ends.shape, np.float64, (-1e6, 1e6))
             log_weight = stored.array("log_weight", (len(arcs),), np.float64, (-1e6, 1e6))
-            return cls(stored.settings["form"], words, tags, arcs, log_weight, final)
+            language = str(stored.settings.get("language") or "") or None
+            return cls(stored.settings["form"], words, tags, arcs, log_weight, final, language=language)
 
 
 def pronounce(phrase: str, pronouncer: Pronouncer) -> tuple[Word, ...]:

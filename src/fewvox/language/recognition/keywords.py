@@ -71,10 +71,9 @@ class KeywordSpotter:
     ) -> None:
         if not 0 <= sensitivity <= 1:
             raise InputError("`sensitivity=` must be between 0 and 1.")
-        self.model, self.sensitivity = as_model(model, encoder), sensitivity
-        self.grammar = grammar = (
-            words if isinstance(words, Grammar) else Grammar.from_words(words, self.model.pronouncer)
-        )
+        loaded, self.sensitivity = as_model(model, encoder), sensitivity
+        self.grammar = grammar = words if isinstance(words, Grammar) else Grammar.from_words(words, loaded.pronouncer)
+        self.model = loaded.for_language(grammar.language)
         if grammar.form != "words":
             raise InputError("Keywords must be a list of words or phrases, not a JSGF grammar or a language model.")
         # Each entry, which ends with its tag, leads back to the start. None is less likely for the list being long.

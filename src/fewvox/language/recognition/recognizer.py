@@ -61,8 +61,9 @@ class Recognizer:
             raise InputError(f"The number of alternatives must be between 1 and {MAX_ALTERNATIVES}.")
         if threshold is not None and not (reject and 0 <= threshold <= 1):
             raise InputError("`threshold=` must be between 0 and 1, and has no meaning with `reject=False`.")
-        self.model, self.reject, self.alternatives = as_model(model, encoder), reject, alternatives
-        self.grammar = grammar if isinstance(grammar, Grammar) else Grammar.from_words(grammar, self.model.pronouncer)
+        loaded, self.reject, self.alternatives = as_model(model, encoder), reject, alternatives
+        self.grammar = grammar if isinstance(grammar, Grammar) else Grammar.from_words(grammar, loaded.pronouncer)
+        self.model = loaded.for_language(self.grammar.language)
         if threshold is not None and not self.grammar.closed:
             raise InputError("`threshold=` applies to word lists and JSGF grammars. N-grams and phones refuse nothing.")
         self.threshold = THRESHOLD if threshold is None else threshold
@@ -102,12 +103,13 @@ class Recognizer:
         """A stream of audio at `rate`, in which utterances are found.
 
         wake: wake words. The stream then hears only the one utterance that follows each, with or without a pause.
+        They are heard with the recognizer's model.
         """
         from fewvox.language.recognition.stream import RecognitionStream
 
         spotter = wake if wake is None or isinstance(wake, KeywordSpotter) else KeywordSpotter(self.model, wake)
         if spotter and not np.array_equal(spotter.model.states.weights, self.model.states.weights):
-            raise InputError("The wake words and the recognizer must use the same model.")
+            spotter = KeywordSpotter(self.model, spotter.grammar, sensitivity=spotter.sensitivity)
         return RecognitionStream(self, rate, speaker, endpoints or Endpoints(), spotter)
 
     def listen(

@@ -87,6 +87,7 @@ def adapt(
     source = as_model(model, encoder)
     check_method(source, method)
     pronouncer = choose(source, encoding, sources, required=not transcribe or method != "auto")
+    source = source.for_language(pronouncer.espeak_language)
     given = [*files_of(sources), *([lm] if lm else [])]
     found = read_corpus(corpus, tier=tier, encoding=encoding, ignore=given)
     outputs.check(

@@ -88,6 +88,11 @@ class Pronouncer:
     def __bool__(self) -> bool:
         return bool(self.lexicon or self.rules or self.ipa or self.language)
 
+    @property
+    def espeak_language(self) -> str | None:
+        """The language, unless spelling rules or IPA come before it."""
+        return None if self.rules or self.ipa else self.language
+
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         return type(self), (self.lexicon, self.rules, self.ipa, self.language)
 
