@@ -1,11 +1,16 @@
-"""Runs the `sh` and `python` blocks of the manual, each page in a folder with the files that its reader would have."""
+"""Runs the `sh` and `python` blocks of the manual, each page in a folder with the files that its reader would have.
+
+Each line of an `output` block must then have been printed, or written to a table, apart from its numbers.
+"""
 
 import gzip
+import importlib.metadata
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -22,6 +27,14 @@ from tests.fake_device import FakeDevice
 from tests.speech import RATE, SAMPLES, hiss, said, sentence
 
 ROOT = Path(__file__).parent.parent
+SPELLING = (
+    "ʃ=sh ʒ=zh tʃ=ch dʒ=j θ=th ð=dh ŋ=ng ɡ=g ɹ=r j=y ɾ=tt æ=a ɐ=ä ɑː=aa ɛ=e ə=ë ɚ=ër ɜː=ö ɪ=i i=í iː=ii ᵻ=ï ɔ=o ɔː=oo "
+    "ʊ=u uː=uu ʌ=û eɪ=ei aɪ=ai ɔɪ=oi aʊ=au oʊ=ou"
+)
+
+
+def without_numbers(text):
+    return {" ".join(re.sub(r"\d+(\.\d+)?", "0", line).split()) for line in text.splitlines()} - {"", "…"}
 
 
 @pytest.fixture
@@ -29,8 +42,10 @@ def follow(tmp_path, monkeypatch, command, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(page):
-        printed = []
-        for kind, code in re.findall(r"(?s)```(sh|python)\n(.*?)```", (ROOT / page).read_text(encoding="utf-8")):
+        printed, shown = [], set()
+        for kind, code in re.findall(r"(?s)```(sh|python|output)\n(.*?)```", (ROOT / page).read_text(encoding="utf-8")):
+            if kind == "output":
+                shown |= without_numbers(code)
             if kind == "python":
                 exec(code, {})
                 printed.append(capsys.readouterr().out)
@@ -38,7 +53,9 @@ def follow(tmp_path, monkeypatch, command, capsys):
                 if words := re.match(r"(?:uv run )?fewvox (.*)", line):
                     status, out, messages = command(*shlex.split(words[1], comments=True))
                     assert status == 0, f"{line}\n{messages}"
-                    printed.append(out)
+                    printed.append(out + messages)
+        everything = "\n".join([*printed, *(table.read_text(encoding="utf-8") for table in Path().glob("*.tsv"))])
+        assert not shown - without_numbers(everything), everything
         return "\n".join(printed)
 
     return run
@@ -51,14 +68,21 @@ def test_the_readme(follow):
     assert len(list(Path("fewvox-demo/converted").glob("*.wav"))) == 3
 
 
+def test_the_version_is_the_same_everywhere(command):
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
+    assert f"\n## {version}" in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+    assert command("--version")[:2] == (0, f"fewvox {importlib.metadata.version('fewvox')}\n")
+
+
 def write_story():
-    """English in a made-up spelling with a letter pair for each phone, as an ELAN file and a table."""
-    pronouncer, spelling, slots, annotations, pieces = fewvox.Pronouncer.create(language="en-us"), {}, [], [], []
+    """English in a made-up spelling with letters of its own for each phone, as an ELAN file and a table."""
+    pronouncer, slots, annotations, pieces = fewvox.Pronouncer.create(language="en-us"), [], [], []
+    spelling = dict(pair.split("=") for pair in SPELLING.split())
     for number in range(1, 7):
         samples, text = sentence(number)
         words = [word.pronunciations[0].phones for word in pronouncer.transcribe(text)]
-        for phone in sum(words, ()):
-            spelling.setdefault(phone, "ptkbdgmnsl"[len(spelling) // 5] + "aeiou"[len(spelling) % 5])
+        spelling = {phone: phone for word in words for phone in word} | spelling
         start = sum(map(len, pieces))
         pieces += samples, hiss(0.5)
         for edge, time in ("a", start), ("b", start + len(samples)):
@@ -122,7 +146,6 @@ def test_the_developers_guide(follow, monkeypatch):
     printed = follow("docs/recognizing.md")
     assert re.search(r"word error percent +0\.0", printed)
     assert re.search(r"lights off \(\d+%\)\ngood night", printed)
-    assert "lights off ('0',)" in printed
 
 
 def test_the_keyword_guide(follow):
@@ -146,7 +169,7 @@ def test_the_grammar_reference(follow):
     shutil.copy(SAMPLES / "commands" / "lights-off.ogg", ".")
     Path("names.txt").write_text("good night\n")
     Path("model.arpa.gz").write_bytes(gzip.compress(b"\\data\\\nngram 1=1\n\\1-grams:\n-1 go\n\\end\\\n"))
-    assert "switch {'device': 'lights', 'on': False}" in follow("docs/grammars.md")
+    follow("docs/grammars.md")
     assert fewvox.info("names.fewvox")["words"] == 1
 
 

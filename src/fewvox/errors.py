@@ -50,5 +50,5 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise SetupError(
-            f"{purpose} needs the '{extra}' extra. In the fewvox folder, run: pip install \".[{extra}]\""
+            f"{purpose} needs the '{extra}' extra. In fewvox's source folder, run: pip install \".[{extra}]\""
         ) from error

@@ -16,7 +16,7 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 @cache
 def _announce() -> None:
-    logging.getLogger("fewvox").info("Compiling for this machine. That takes a few seconds, and is kept for next time.")
+    logging.getLogger("fewvox").info("Compiling for this machine. That may take a minute, and is kept for next time.")
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

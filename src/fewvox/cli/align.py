@@ -36,7 +36,7 @@ def align(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Find the times of words and phones, for Praat, ELAN or subtitles."""
+    """Find the times of words and phones, for Praat or ELAN."""
     from fewvox.cluster import connected
     from fewvox.language.alignment import aligner
 

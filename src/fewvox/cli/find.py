@@ -19,7 +19,7 @@ def find(
     words: Annotated[Path, Option(metavar="FILE", help="A word or phrase on each line, or a saved word list.")],
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")] = None,
     model: options.Model = "compact",
-    sensitivity: Annotated[float, Option(min=0, max=1, metavar="S", help="More finds more, and errs more.")] = 0.5,
+    sensitivity: Annotated[float, Option(min=0, max=1, metavar="S", help="Higher gives more hits, also false.")] = 0.5,
     tiers: Annotated[Path | None, Option(metavar="FOLDER", help="Also write each recording's hits as a tier.")] = None,
     format: Annotated[str, Option("--format", metavar="FORMAT", help="For --tiers: textgrid or eaf.")] = "textgrid",
     enrol: options.Enrol = None,
@@ -33,7 +33,7 @@ def find(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Find listed words inside continuous speech, and write a table of their times."""
+    """Find when listed words are said in continuous speech."""
     from fewvox.cluster import connected
     from fewvox.language.recognition import finding
 

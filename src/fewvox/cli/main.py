@@ -5,6 +5,7 @@ import io
 import logging
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -25,6 +26,21 @@ app = typer.Typer(
 for commands in overview, transcribe, align, measure, training, recognize, find, corpus, record, serve:
     app.add_typer(commands.app)
 app.add_typer(voice.app, name="voice")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"fewvox {version('fewvox')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Typer takes the options that come before a command from this function."""
 
 
 def main() -> None:

@@ -36,7 +36,7 @@ def measure(
     overwrite: options.Overwrite = False,
     jobs: options.Jobs = None,
 ) -> None:
-    """Write a table of every phone's duration, intensity, pitch and formants.
+    """Measure each phone's duration, pitch and formants.
 
     CORPUS may be the output folder of 'fewvox align'. What has no phones yet is aligned, given pronunciations.
     """

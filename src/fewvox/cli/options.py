@@ -40,7 +40,7 @@ Model = Annotated[
     str, Option("--model", "-m", metavar="MODEL", help="A model file, or a built-in model: compact, large or classic.")
 ]
 Encoder = Annotated[
-    Path | None, Option(metavar="FOLDER", help="Read the large model's encoder here, not from the Hub.")
+    Path | None, Option(metavar="FOLDER", help="Where the large model's encoder is, if it cannot be downloaded.")
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
 

@@ -46,7 +46,7 @@ def recognize(
     jobs: options.Jobs = None,
     as_json: Annotated[bool, Option("--json", help="A JSON object a line, with word times, slots and n-best.")] = False,
 ) -> None:
-    """Recognize speech, and write a table of path, text and confidence."""
+    """Recognize commands, from files or the microphone."""
     from fewvox.devices import microphone_rate
     from fewvox.language.acoustic.model import as_model
     from fewvox.language.recognition import batch

@@ -30,7 +30,7 @@ def serve(
     threshold: Annotated[
         float | None, Option(min=0, max=1, metavar="P", help="Give no text under this confidence.  [default: 0.5]")
     ] = None,
-    sensitivity: Annotated[float, Option(min=0, max=1, metavar="P", help="More wakes more, and errs more.")] = 0.5,
+    sensitivity: Annotated[float, Option(min=0, max=1, metavar="P", help="Higher wakes more, also wrongly.")] = 0.5,
     pause: Annotated[
         float, Option(min=0.2, max=10, metavar="SECONDS", help="The silence that ends a command which could go on.")
     ] = 0.4,
@@ -43,7 +43,7 @@ def serve(
     encoder: options.Encoder = None,
     jobs: options.Jobs = None,
 ) -> None:
-    """Serve speech to text and wake words to Home Assistant, over the Wyoming protocol."""
+    """Serve speech to text and wake words to Home Assistant."""
     from fewvox.server import serving
 
     with suppress(KeyboardInterrupt):

@@ -50,7 +50,7 @@ def adapt(
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
-    """Make a model for a new language from minutes of transcribed speech."""
+    """Make a model for a language from transcribed speech."""
     from fewvox.cluster import connected
     from fewvox.language.training import adaptation
     from fewvox.language.training.paper_methods import PaperSettings

@@ -20,7 +20,7 @@ def transcribe(
         list[Path],
         Argument(metavar="INPUT...", help="Recordings of any length, folders, or ELAN and Praat files to fill."),
     ],
-    model: Annotated[str, Option("--model", "-m", metavar="MODEL", help="A model from `adapt --transcribe`.")],
+    model: Annotated[str, Option("--model", "-m", metavar="MODEL", help="A model from 'adapt --transcribe'.")],
     output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="The folder to write to.")],
     format: Annotated[
         str | None,

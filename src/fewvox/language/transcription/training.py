@@ -100,7 +100,7 @@ def learn(
     fit(student, shuffled(kept or lessons, epochs), _RATE, executor, "Learning to transcribe")
     errors = _errors(student.speller(letters, words_of(kept)), tested, executor) if kept and tested else None
     if errors is None:
-        logging.getLogger("fewvox").warning("note: Measuring the errors needs at least 26 different sentences.")
+        logging.getLogger("fewvox").warning("note: With under 26 different sentences, no error rate is measured.")
     last = shuffled([*lessons, *tested, *tested], _LAST_SHARE * epochs)
     fit(student, last, _RATE / 5, executor, "Learning the held-out speech")
     speller = student.speller(letters, words_of(lessons))

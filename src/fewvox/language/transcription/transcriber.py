@@ -33,7 +33,7 @@ class Transcriber:
 
     def __init__(self, model: SpeechModel, *, lm: PathLike | None = None, encoding: str = "utf-8") -> None:
         if model.speller is None:
-            raise InputError("This model cannot transcribe. Make one by `adapt` with `transcribe=True`.")
+            raise InputError("This model has learned no spelling. Make one that has: run adapt with `transcribe=True`.")
         self._speller, self._codebook = model.speller, model.codebook.as_neural().keeping_encodings()
         more = spellable(read_words(lm, encoding), self._speller.letters, lm) if lm else {}
         words = vocabulary([self._speller.words, more])
