@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fewvox.hmm.demiphones import check_size
+from fewvox.hmm.scores import SPECIAL
 from fewvox.language.acoustic.graphs import AcousticModel, SearchGraph, phones_of
 from fewvox.language.acoustic.model import SpeechModel
 from fewvox.language.recognition.grammar import WILDCARD_WORD, Grammar
@@ -31,17 +32,25 @@ class SearchSettings:
 
 # Chosen on Slovenian, on held-out Amharic adaptation speech, and on English and Spanish telephone prompts.
 SEARCH_SETTINGS = {
-    "words": SearchSettings(1.0, 0.0, 60.0, 3000, 0.5, 3, True),
-    "jsgf": SearchSettings(2.0, 0.0, 60.0, 3000, 0.3, 5, True),
+    "words": SearchSettings(1.0, 0.0, 60.0, 3000, 1.0, 3, True),
+    "jsgf": SearchSettings(2.0, 0.0, 60.0, 3000, 1.0, 5, True),
     "lm": SearchSettings(4.0, 0.0, 45.0, 3000),
     "phones": SearchSettings(2.5, 4.0, 16.0, 2000),
 }
+# The self-loop's probability in every state of a phone. Chosen on words and sentences in five languages and four scenes.
+_STAY = 0.43
 
 
 def search_settings(grammar: Grammar) -> SearchSettings:
     settings = SEARCH_SETTINGS[grammar.form]
-    # A wildcard gains nothing from speech, so a pause that holds speech cheaply would take its words from it.
-    return replace(settings, filler_cost=1.0, skips_others=False) if WILDCARD_WORD in grammar.words else settings
+    # A wildcard gains nothing from speech, so a pause that gains from faint speech would take its words from it.
+    return replace(settings, skips_others=False) if WILDCARD_WORD in grammar.words else settings
+
+
+def at_any_tempo(model: SpeechModel) -> SpeechModel:
+    """Without the durations that it learned from sentences, since commands and keywords are often said more slowly."""
+    stay = np.where(np.arange(len(model.states.stay)) < SPECIAL, model.states.stay, _STAY)
+    return replace(model, states=replace(model.states, stay=stay))
 
 
 def compile_grammar(model: SpeechModel, grammar: Grammar, tuning: SearchSettings) -> SearchGraph:
@@ -51,5 +60,5 @@ def compile_grammar(model: SpeechModel, grammar: Grammar, tuning: SearchSettings
     log_weight = tuning.weight * grammar.log_weight + tuning.word_bonus * (grammar.arcs[:, 2] >= 0)
     ends = np.flatnonzero(np.isfinite(grammar.final_log_weight))
     finals = dict(zip(ends.tolist(), (tuning.weight * grammar.final_log_weight[ends]).tolist(), strict=True))
-    acoustic = AcousticModel(model, phones_of(grammar.words))
+    acoustic = AcousticModel(at_any_tempo(model) if grammar.closed else model, phones_of(grammar.words))
     return acoustic.network(each_arc(*grammar.arcs.T, log_weight), finals, grammar.words, mark_phones=grammar.closed)
