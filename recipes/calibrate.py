@@ -63,7 +63,8 @@ class Trial(NamedTuple):
 
 def prepared(model: SpeechModel, language: Language, scenery: Backgrounds) -> tuple[SpeechModel, list[Heard]]:
     """The model for a language, and its scores of the speech and of some noises."""
-    model, random = replace(model, pronouncer=language.pronouncer), np.random.default_rng(len(language.speech))
+    model = replace(model.for_language(language.pronouncer.espeak_language), pronouncer=language.pronouncer)
+    random = np.random.default_rng(len(language.speech))
     if language.name in _ADAPTED:
         model = fewvox.adapt(sources.data_folder() / "sources" / _ADAPTED[language.name], model=model, jobs=1).model
     staged = [
@@ -174,7 +175,8 @@ def keyword_trials(model: SpeechModel, heard: Sequence[Heard], name: str) -> Ite
     said = [" ".join(words[at : at + size]) for words in sentences for size in (1, 1, 1, 2) for at in range(len(words))]
     drawn = dict.fromkeys(text for text in random.permutation(said).tolist() if 4 <= len(text) <= 14)
     for number in range(_KEYWORD_LISTS):
-        spotter = fewvox.KeywordSpotter(model, list(drawn)[number::_KEYWORD_LISTS][:_KEYWORDS])
+        grammar = fewvox.Grammar.from_words(list(drawn)[number::_KEYWORD_LISTS][:_KEYWORDS], model.pronouncer)
+        spotter = fewvox.KeywordSpotter(model, in_another_accent(grammar, random))
         for each in heard:
             search = KeywordSearch(spotter, live=False)
             for hit, evidence in *search.candidates(each.scores), *search.candidates(None):

@@ -24,6 +24,7 @@ from fewvox.language.acoustic.graphs import FIRST_MARK, WORD_START, AcousticMode
 from fewvox.language.acoustic.model import ModelLike, as_model, calibration_of
 from fewvox.language.acoustic.viterbi import ANY_SPEECH
 from fewvox.language.recognition.confidence import Frames, keyword_evidence
+from fewvox.language.recognition.decoding import at_any_tempo
 from fewvox.language.recognition.grammar import Grammar
 from fewvox.parallel import one_blas_thread
 from fewvox.text.grammars.network import Arc, each_arc
@@ -79,7 +80,8 @@ class KeywordSpotter:
         # Each entry, which ends with its tag, leads back to the start. None is less likely for the list being long.
         source, target, word, tag = grammar.arcs.T
         arcs = each_arc(source, np.where(tag >= 0, 0, target), word, tag, np.zeros(len(tag)))
-        acoustic, filler = AcousticModel(self.model, phones_of(grammar.words)), Arc(0, 0, len(grammar.words))
+        acoustic = AcousticModel(at_any_tempo(self.model), phones_of(grammar.words))
+        filler = Arc(0, 0, len(grammar.words))
         # The end lies far outside the beam: a path that went there could never leave, and might prune all the others.
         compiled = acoustic.network([*arcs, filler], {0: _EXCLUDED}, [*grammar.words, ANY_SPEECH], mark_phones=True)
         # `Scores.pause` goes to the filler and not to silence, or any speech could come between the words of a phrase.
