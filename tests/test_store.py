@@ -78,3 +78,11 @@ def test_zeroed_weights_are_noticed_in_format_1(name, tmp_path):
     path.write_bytes(good[:at] + bytes(64) + good[at + 64 :])
     with pytest.raises(ModelError, match="zeroed"):
         fewvox.info(path)
+
+
+def test_settings_that_are_too_long_for_the_header_round_trip(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "_MAX_HEADER_SETTINGS_BYTES", 1000)
+    store.save(tmp_path / "model", store.Stored("voice", {"name": "é" * 1000}, {"a": MATRIX}))
+    assert int.from_bytes((tmp_path / "model").read_bytes()[:8], "little") < 1000
+    with store.opened(tmp_path / "model") as stored:
+        assert (stored.settings, list(stored.arrays)) == ({"name": "é" * 1000}, ["a"])

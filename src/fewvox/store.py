@@ -19,6 +19,8 @@ from fewvox.files import PathLike
 FORMAT_VERSION = 2
 MAX_FILE_BYTES = 2**31
 
+# safetensors limits its header to 100 MB, which a large lexicon would pass. Longer settings go into this array.
+_LONG_SETTINGS, _MAX_HEADER_SETTINGS_BYTES = "settings.json", 2**24
 # Format 1 has no checksum. These arrays are nearly all of such a file, and training leaves no run of zeros in them.
 _DENSE = (".weight", ".bias", ".log_weights", ".log_priors", ".coefficients", ".exemplars")
 _ZERO_RUN = 8
@@ -73,14 +75,16 @@ class Stored:
 
 
 def save(path: PathLike, stored: Stored, *, overwrite: bool = False) -> None:
+    # safetensors 0.8.0 scrambles arrays that are not C-contiguous.
+    arrays = {name: np.asarray(array, order="C") for name, array in stored.arrays.items()}
+    if len(settings := json.dumps(stored.settings, ensure_ascii=False).encode()) > _MAX_HEADER_SETTINGS_BYTES:
+        arrays[_LONG_SETTINGS] = np.frombuffer(settings, np.uint8)
     header = {
         "version": FORMAT_VERSION,
         "checksum": outputs.BLANK_SEAL,
         "kind": stored.kind,
-        "settings": stored.settings,
+        "settings": None if _LONG_SETTINGS in arrays else stored.settings,
     }
-    # safetensors 0.8.0 scrambles arrays that are not C-contiguous.
-    arrays = {name: np.asarray(array, order="C") for name, array in stored.arrays.items()}
     data = safetensors.numpy.save(arrays, {"fewvox": json.dumps(header, ensure_ascii=False)})
     outputs.write(path, data, overwrite=overwrite, origin=model_origin, sealed=True)
 
@@ -115,7 +119,8 @@ def opened(path: PathLike, kind: str | None = None) -> Iterator[Stored]:
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if header["version"] == 1:
             _refuse_zeroed(arrays)
-        yield Stored(header["kind"], header["settings"], arrays)
+        settings = json.loads(arrays.pop(_LONG_SETTINGS).tobytes()) if _LONG_SETTINGS in arrays else header["settings"]
+        yield Stored(header["kind"], settings, arrays)
     except ModelError:
         raise
     except safetensors.SafetensorError as error:

@@ -1,13 +1,16 @@
 import math
+import pickle
+import random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fewvox.errors import InputError, LimitError
-from fewvox.text.pronunciation import lexicon
+from fewvox.text.pronunciation import lexicon, plain_lines
 from fewvox.text.pronunciation.lexicon import parse_lexicon, read_lexicon, render_lexicon
 from fewvox.text.pronunciation.words import Pronunciation, Word
+from fewvox.text.symbols import marked_affricates, split_ipa
 
 
 def phones(text):
@@ -143,3 +146,68 @@ def test_a_long_lexicon_is_read_as_a_short_one_is(caplog):
 def test_prosodylabs_german_is_not_taken_for_xsampa():
     with pytest.raises(InputError, match="Prosodylab's German"):
         parse_lexicon("HAUS h B1 s\nEIS W1 s\nMANN m &1 n\n")
+
+
+LAYOUTS = {
+    "tabs": ("", "{w}\t{p}"),
+    "weights": ("", "{w}\t0.5\t0.1\t1.0\t1.0\t{p}"),
+    "semicolons": ("", "{w};{p}"),
+    "running": ("", "{w}\t/ˈ{r}/"),
+    "header": ("Words of the forest\ngloss,IPA,word,probability\n", '"one, two",{p},"{w}",0.5'),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_short_cut_takes_most_lines_of_each_layout_and_changes_nothing(layout, monkeypatch, caplog):
+    (header, line), rng = LAYOUTS[layout], random.Random(0)
+    sounds = [rng.choices(["k", "tʃ", "m"]) + rng.choices(["aː", "ẽ", "i", "t", "sʰ"], k=3) for _ in range(400)]
+    lines = [line.format(w=f"W{n % 350}", p=" ".join(own), r="".join(own)) for n, own in enumerate(sounds)]
+    lines[300:300] = [*header.splitlines()[1:], f"# {lines[0]}", lines[1].replace("one,", "a\n")]
+    lines += [line.format(w="bad", p="k ?!", r="k?!")]
+    text, taken, results = header + "\n".join(lines), [], []
+    real = lexicon.take_plain_entries
+    monkeypatch.setattr(lexicon, "take_plain_entries", lambda *given: taken.extend(real(*given)) or taken)
+    for head in 1000, 100:
+        caplog.clear()
+        for module in lexicon, plain_lines:
+            monkeypatch.setattr(module, "HEAD_LINES", head)
+        results.append((dict(pickle.loads(pickle.dumps(parse_lexicon(text)))), caplog.text))
+    assert len(taken) > 250
+    assert results[0] == results[1]
+    assert "?" in caplog.text
+
+
+@given(st.text("aktsʃẽ\u0303\u0361ːʰⁿˈ.˥1'-ǃ", min_size=1, max_size=6))
+def test_running_ipa_is_refused_at_once_or_read_as_it_is_alone(text):
+    found = parse_lexicon(f"a\tˈkaːtʰ\nb\tt͡sẽ.ⁿta˥\nc\tk'a1\nw\t{text}")
+    assert "w" not in found or found["w"][0].labels == split_ipa(text, marked_affricates(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "kakabe wordlist\nship\tʃ ɪ p\nlive\tl ɪ v",
+        "Kakabe Wordlist\nexported 2024-05-01\n\nship\tʃɪp\nlive\tlɪv",
+        "Kakabe wordlist,,\nship,ʃ ɪ p,\nlive,l ɪ v,",
+        "Kakabe wordlist, draft\nship,ʃ ɪ p\nlive,l ɪ v",
+        "my lexicon\nship S I p\nlive l I v",
+        "ship ʃ ɪ p\nlive\tl ɪ v",
+    ],
+)
+def test_a_title_is_no_entry(text, caplog):
+    assert phones(text) == {"ship": ["ʃ ɪ p"], "live": ["l ɪ v"]}
+    assert ("line 1 of" in caplog.text) != text.startswith("ship")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["IPA\nʃ ɪ p", "gloss\tIPA\nboat\tʃ ɪ p", "ID,ipa,gloss\n1,ʃ ɪ p,boat", "Mine\nipa;gloss\nʃ ɪ p;a"],
+)
+def test_a_table_with_no_column_of_words_is_refused(text):
+    with pytest.raises(InputError, match="names no 'word' column"):
+        parse_lexicon(text)
+
+
+def test_a_row_with_only_a_gloss_is_named(caplog):
+    assert phones("word,ipa,gloss\n,,boats\nship,ʃ ɪ p,\nlive,l ɪ v,") == {"ship": ["ʃ ɪ p"], "live": ["l ɪ v"]}
+    assert "line 2: no word" in caplog.text

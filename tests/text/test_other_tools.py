@@ -13,13 +13,14 @@ from fewvox.text.pronunciation.epitran import parse_rewrites
 from fewvox.text.pronunciation.espeak import find_language
 from fewvox.text.pronunciation.lexicon import parse_lexicon, read_lexicon
 from fewvox.text.pronunciation.rule_tables import parse_rules
+from fewvox.text.pronunciation.storage import from_settings, to_settings
 from tests.text.workbooks import ODS, XLSX
 
 
 def said(pronouncer, text):
     """Each word's variants, which must be the same after the pronouncer is stored or sent to a worker."""
     words = pronouncer.transcribe(text)
-    assert Pronouncer.from_settings(json.loads(json.dumps(pronouncer.to_settings()))).transcribe(text) == words
+    assert from_settings(json.loads(json.dumps(to_settings(pronouncer)))).transcribe(text) == words
     assert pickle.loads(pickle.dumps(pronouncer)).transcribe(text) == words
     return " | ".join(", ".join(" ".join(v.phones) for v in word.pronunciations) or "?" for word in words)
 
@@ -216,3 +217,10 @@ def test_unusable_spreadsheets_are_refused(tmp_path):
     (tmp_path / "a.xls").write_bytes(b"\xd0\xcf\x11\xe0" + bytes(100))
     with pytest.raises(InputError, match=r"Save it as \.xlsx"):
         read_lexicon(tmp_path / "a.xls")
+
+
+def test_a_profile_that_needs_its_replacements_is_refused(tmp_path):
+    (tmp_path / "a.prf").write_text("Grapheme\tIPA\na\ta\nn\tn\n", "utf-8")
+    (tmp_path / "a.rules").write_text("a n, ã\n", "utf-8")
+    with pytest.raises(InputError, match=r"a\.rules, which fewvox cannot apply"):
+        Pronouncer.create(rules=tmp_path / "a.prf")

@@ -13,6 +13,7 @@ from fewvox.text.pronunciation import Pronouncer, Word
 from fewvox.text.pronunciation.espeak import speak
 from fewvox.text.pronunciation.lexicon import parse_lexicon
 from fewvox.text.pronunciation.rule_tables import parse_rules
+from fewvox.text.pronunciation.storage import from_settings, to_settings
 
 
 def variants(pronouncer, text):
@@ -38,7 +39,7 @@ def test_the_lexicon_wins_and_the_others_fill_its_gaps(layered):
 
 def test_settings_and_pickles_keep_everything(layered):
     for copy in (
-        Pronouncer.from_settings(json.loads(json.dumps(layered.to_settings()))),
+        from_settings(json.loads(json.dumps(to_settings(layered)))),
         pickle.loads(pickle.dumps(layered)),
     ):
         assert copy.transcribe("chat achat ta <unk>") == layered.transcribe("chat achat ta <unk>")
@@ -53,7 +54,7 @@ def test_settings_and_pickles_keep_everything(layered):
 )  # fmt: skip
 def test_damaged_settings_are_refused(layered, damage):
     with pytest.raises(InputError, match="not valid"):
-        Pronouncer.from_settings(layered.to_settings() | damage)
+        from_settings(to_settings(layered) | damage)
 
 
 def test_a_new_choice_lies_over_the_remembered_one(layered):

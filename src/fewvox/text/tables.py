@@ -20,7 +20,7 @@ _SPREADSHEET_QUOTED = re.compile(r'"(?=.*"".)((?:[^"]|"")*)"')
 # count too, so that taking one off always gives back the text.
 _FORMULA = re.compile(r"""'*[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20]""")
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_MAX_CELL_LINES = 10
+MAX_CELL_LINES = 10
 # More bad lines than both of these suggest that the whole table is misunderstood.
 _FEW_LINES, _FEW_SHARE = 3, 0.25
 
@@ -115,7 +115,7 @@ def _whole_rows(lines: list[tuple[int, str]], delimiter: str) -> Iterator[tuple[
         if index < done:
             continue
         if '"' in line and line.count('"') % 2 and opens.search(line):
-            following = [text for _, text in lines[index + 1 : index + _MAX_CELL_LINES]]
+            following = [text for _, text in lines[index + 1 : index + MAX_CELL_LINES]]
             for count, match in enumerate(takewhile(bool, map(continues.match, following)), 1):
                 if match and match[1]:
                     line, done = "; ".join([line, *following[:count]]), index + count + 1

@@ -22,6 +22,7 @@ from fewvox.text.grammars.ngram import BEGIN, END
 from fewvox.text.ipa import FEATURE_NAMES, phone_features
 from fewvox.text.kneser_ney import count_bigrams
 from fewvox.text.pronunciation import Pronouncer
+from fewvox.text.pronunciation.storage import from_settings, to_settings
 
 KIND = "speech"
 BUILT_IN = ("classic", "compact", "large")
@@ -148,7 +149,7 @@ class SpeechModel:
             "scale": self.states.scale,
             "feature_names": self.feature_names,
             "phones": list(self.phones),
-            "pronouncer": self.pronouncer.to_settings(),
+            "pronouncer": to_settings(self.pronouncer),
             "phone_bigrams": [[*pair, count] for pair, count in self.phone_bigrams.items()],
             "history": self.history,
         }
@@ -201,7 +202,7 @@ class SpeechModel:
             stored.array("states.occupancy", (count,), np.float64, (0, 1e15)),
             names,
             dict(zip(phones, stored.array("phones", (len(phones), 2, len(names)), bool), strict=True)),
-            Pronouncer.from_settings(settings["pronouncer"]),
+            from_settings(settings["pronouncer"]),
             count_bigrams(map(str.split, sentences)) if sentences else _stored_bigrams(settings),
             _texts(settings["history"]),
             Calibration.from_stored(stored),

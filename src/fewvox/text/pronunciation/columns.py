@@ -10,6 +10,8 @@ from fewvox.text.tables import Fault, Row, under_header
 
 PHONES_HEADING = r"(?:.*_)?(?:ipa|x-?sampa|arpabet|phon|phones?|sounds?|(?:pron[ou]n|phon[eé][mt]|transcri|ausspr).*)"
 _COMMENTARY = regex.compile(r"gloss(?:es)?|(?:meaning|example|translation|note|comment)s?|pos")
+_BOOKKEEPING = regex.compile(r"id|no\.?|nr\.?|number|index|count|freq.*|prob.*|weight|definition")
+_PHONES_ALONE = regex.compile(r"ipa|x-?sampa|arpabet|phones|(?:pronunciation|transcription)s?")
 _HEADER_ROWS = 5
 
 
@@ -17,6 +19,13 @@ class Columns(NamedTuple):
     rows: list[Row]
     headings: tuple[str, ...] = ()  # Of the columns found, in the order asked for. Empty if there is no header.
     faults: tuple[Fault, ...] = ()
+    places: tuple[int | None, ...] = ()  # Where those columns are, among the `width` that the header has.
+    width: int = 0
+
+
+def _is_other(heading: str) -> bool:
+    """Whether a heading is of a column that holds neither spellings nor phones."""
+    return bool(_COMMENTARY.fullmatch(heading) or _BOOKKEEPING.fullmatch(heading))
 
 
 def named_columns(rows: list[Row], patterns: Mapping[str, str], name: object) -> Columns:
@@ -33,10 +42,18 @@ def named_columns(rows: list[Row], patterns: Mapping[str, str], name: object) ->
         first, second, *_ = positions(headings)
         return first is not None and second is not None and first != second
 
+    def lacks_the_first(headings: list[str]) -> bool:
+        first, phones, *_ = positions(headings)
+        alone = len(named := list(filter(None, headings))) == 1 and _PHONES_ALONE.fullmatch(named[0])
+        return first is None and phones is not None and bool(alone or any(map(_is_other, headings)))
+
     # In the very first row, a heading for the phones is enough: the other may be in any language.
-    table = under_header(rows, lambda headings: positions(headings)[:2] == [None, 1], 1)
+    table = under_header(rows, lambda headings: positions(headings)[:2] == [None, 1] and not _is_other(headings[0]), 1)
     table = table or under_header(rows, names_both, _HEADER_ROWS)
     if table is None:
+        if under_header(rows, lacks_the_first, _HEADER_ROWS):
+            wanted = next(iter(patterns))
+            raise InputError(f"The header of {name} names no '{wanted}' column. Add that column, or give it that name.")
         if under_header(rows, lambda h: positions(h)[0] is not None and any(map(_COMMENTARY.fullmatch, h)), 1):
             raise InputError(f"The header of {name} names no column of phones. Name that column 'phones'.")
         return Columns(rows)
@@ -53,4 +70,5 @@ def named_columns(rows: list[Row], patterns: Mapping[str, str], name: object) ->
         for row in table.rows
     ]
     headings = tuple("" if i is None else table.headings[i] for i in columns)
-    return Columns(picked, headings, tuple((line, "more cells than the header has") for line in table.too_wide))
+    faults = tuple((line, "more cells than the header has") for line in table.too_wide)
+    return Columns(picked, headings, faults, tuple(columns), len(table.headings))

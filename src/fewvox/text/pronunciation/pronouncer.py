@@ -1,7 +1,7 @@
 """The pronouncer, which asks each source of pronunciations in turn."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, Self
@@ -12,8 +12,6 @@ from fewvox.errors import InputError
 from fewvox.files import PathLike
 from fewvox.text.conventions import is_cut_off, is_unintelligible, without_marks
 from fewvox.text.limits import (
-    MAX_LEXICON_ENTRIES,
-    MAX_RULES,
     MAX_VARIANTS,
     MAX_WORD_CHARACTERS,
     MAX_WORD_PHONES,
@@ -21,11 +19,12 @@ from fewvox.text.limits import (
 )
 from fewvox.text.pronunciation import numerals
 from fewvox.text.pronunciation.disfluencies import has_only_consonants, hummed, starts_of, stutters
+from fewvox.text.pronunciation.entries import Lexicon
 from fewvox.text.pronunciation.epitran import EpitranMap
 from fewvox.text.pronunciation.espeak import find_language
-from fewvox.text.pronunciation.lexicon import Lexicon, read_lexicon
+from fewvox.text.pronunciation.lexicon import read_lexicon
 from fewvox.text.pronunciation.rule_tables import read_rules
-from fewvox.text.pronunciation.rules import Rule, Rules
+from fewvox.text.pronunciation.rules import Rules
 from fewvox.text.pronunciation.spoken import (
     Before,
     is_elided,
@@ -36,7 +35,7 @@ from fewvox.text.pronunciation.spoken import (
     unreadable,
 )
 from fewvox.text.pronunciation.words import Pronunciation, Word, in_sequence, ranked, weighted
-from fewvox.text.symbols import is_ipa, is_mark, normalise_phone, split_ipa
+from fewvox.text.symbols import is_ipa, normalise_phone, split_ipa
 from fewvox.text.tokens import has_dotless_i, is_noise, spelled_dotless, split_words, word_key
 from fewvox.text.unspaced import Segmenter, is_unspaced, split_han
 
@@ -100,8 +99,9 @@ class Pronouncer:
         """These sources combined with those that a model remembers. Lexicons merge, and the new sources come first."""
         if not self:
             return remembered
+        lexicons: tuple[Any, Any] = self.lexicon, remembered.lexicon  # Neither is written to, or read whole.
         return Pronouncer(
-            {**remembered.lexicon, **self.lexicon} if remembered.lexicon else self.lexicon,
+            ChainMap(*lexicons) if all(lexicons) else self.lexicon or remembered.lexicon,
             self.rules or (None if self.ipa or self.language else remembered.rules),
             self.ipa or (remembered.ipa and not self.language),
             self.language or remembered.language,
@@ -327,43 +327,6 @@ class Pronouncer:
                 return ranked(in_sequence(parts, MAX_VARIANTS))
         return ()
 
-    def to_settings(self) -> dict[str, Any]:
-        """Everything that this pronouncer knows, as JSON data."""
-        return {
-            "language": self.language,
-            "ipa": self.ipa,
-            "lexicon": {
-                key: [[" ".join(v.phones), " ".join(v.labels), v.log_probability] for v in variants]
-                for key, variants in self.lexicon.items()
-            },
-            "rules": [
-                [rule.letters, " ".join(rule.phones), " ".join(rule.labels), rule.left, rule.right]
-                + ([rule.marks, rule.unreadable] if rule.marks or rule.unreadable else [])
-                for rule in (self.rules.rules if isinstance(self.rules, Rules) else ())
-            ],
-        } | ({"epitran": self.rules.to_settings()} if isinstance(self.rules, EpitranMap) else {})
-
-    @classmethod
-    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
-        """The reverse of `to_settings`. Raises InputError if the data is damaged."""
-        try:
-            language, ipa = settings["language"], settings["ipa"]
-            if not isinstance(language, str | None) or not isinstance(ipa, bool):
-                raise ValueError("wrong type of language or ipa")
-            check_limit(len(settings["lexicon"]), MAX_LEXICON_ENTRIES, "entries", "the lexicon")
-            check_limit(len(settings["rules"]), MAX_RULES, "rules", "the rules table")
-            lexicon = {
-                _stored_text(key): ranked(_stored_variant(*variant) for variant in variants)
-                for key, variants in settings["lexicon"].items()
-            }
-            check_limit(max(map(len, lexicon.values()), default=0), MAX_VARIANTS, "pronunciations", "a word")
-            if "epitran" in settings:
-                return cls(lexicon, EpitranMap.from_settings(settings["epitran"]), ipa, language)
-            rules = [_stored_rule(*rule) for rule in settings["rules"]]
-            return cls(lexicon, Rules(rules) if rules else None, ipa, language)
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise InputError(f"the stored pronunciations are not valid: {error}") from error
-
 
 def _false_start(word: Word, following: Sequence[Word]) -> Word:
     """A word such as `th-`, which is likeliest to be the start of the next word that has its letters."""
@@ -379,31 +342,3 @@ def _as_ipa(label: str, _: Before) -> tuple[Pronunciation, ...]:
     if not symbols:
         raise InputError("it has no IPA letters")
     return (Pronunciation(tuple(map(normalise_phone, symbols)), symbols, 0.0),)
-
-
-def _stored_text(text: object) -> str:
-    if not isinstance(text, str) or len(text) > 4 * MAX_WORD_CHARACTERS:
-        raise ValueError("a spelling is not a short text")
-    return text
-
-
-def _stored_phones(phones: str, labels: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    pair = tuple(map(normalise_phone, phones.split())), tuple(labels.split())
-    if not len(pair[0]) == len(pair[1]) <= MAX_WORD_PHONES:
-        raise ValueError("phones and labels do not pair up")
-    return pair
-
-
-def _stored_rule(
-    letters: str, phones: str, labels: str, left: str, right: str, marks: str = "", unreadable: bool = False
-) -> Rule:
-    if _stored_text(marks) and not is_mark(marks):
-        raise ValueError("a rule's marks are not diacritics")
-    contexts = _stored_text(left), _stored_text(right)
-    return Rule(_stored_text(letters), *_stored_phones(phones, labels), *contexts, marks, bool(unreadable))
-
-
-def _stored_variant(phones: str, labels: str, log_probability: float) -> Pronunciation:
-    if not phones.strip() or not -math.inf < log_probability <= 0:
-        raise ValueError("a variant has no phones, or a probability out of range")
-    return Pronunciation(*_stored_phones(phones, labels), float(log_probability))

@@ -1,6 +1,5 @@
 """Reading spelling rules: fewvox's own tables, orthography profiles and Epitran's maps."""
 
-import logging
 from collections import Counter
 from pathlib import Path
 
@@ -37,7 +36,7 @@ def parse_rules(
 
     path, encoding: where the text came from, to find and read the files that go with it.
     """
-    rows, headings, too_wide = named_columns(split_rows(text, name), _HEADINGS, name)
+    rows, headings, too_wide, *_ = named_columns(split_rows(text, name), _HEADINGS, name)
     check_limit(len(rows), MAX_RULES, "rules", name)
     refuse_lines(name, too_wide, "Name every column, and keep the phones in one cell.")
     if not rows:
@@ -50,7 +49,10 @@ def parse_rules(
     elif headings[0] == "grapheme":
         rows = [Row(line, _from_profile(cells)) for line, cells in rows]
         if path is not None and (others := path.with_suffix(".rules")).is_file() and others != path:
-            logging.getLogger("fewvox").warning("note: the replacements in %s are not applied.", others)
+            raise InputError(
+                f"The profile {name} goes with the replacements in {others}, which fewvox cannot apply. Write them "
+                "into the profile as rows with contexts, and then move that file away."
+            )
     return _rules(rows, name, headings[1] if headings else "")
 
 

@@ -4,13 +4,13 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import lru_cache, partial
 
 import regex
 
 from fewvox.errors import InputError
 from fewvox.text.chart import VOWELS
-from fewvox.text.pronunciation.alphabets import choose_alphabet, from_xsampa, read_symbol, split_xsampa
+from fewvox.text.pronunciation.alphabets import Alphabet, choose_alphabet, from_xsampa, read_symbol, split_xsampa
 from fewvox.text.symbols import PRENASALS, is_ipa, is_mark, is_prosody, marked_affricates, parse_phone, split_ipa
 
 _PUNCTUATION = frozenset("|,;~⁓/[(")
@@ -52,6 +52,7 @@ def _resemble(one: list[str], other: list[str]) -> bool:
     return 2 * (Counter(one) & Counter(other)).total() > max(len(one), len(other))
 
 
+@lru_cache(maxsize=2**14)
 def syllable_letters(ipa: str) -> int:
     """The number of letters in a symbol that mixes vowels and consonants, and so may be several phones; else 0."""
     letters = [letter for letter, _ in parse_phone(ipa)[1]] if is_ipa(ipa) else []
@@ -75,6 +76,11 @@ def attach_marks(symbols: Sequence[str], loose: Sequence[bool]) -> list[str]:
     return joined
 
 
+@lru_cache(maxsize=2**14)
+def _phone_of(alphabet: Alphabet, symbol: str) -> str:
+    return read_symbol(symbol, alphabet)
+
+
 class SymbolReader:
     """Reads the symbols of one table, in the alphabet that they show it to have."""
 
@@ -82,7 +88,7 @@ class SymbolReader:
         """symbols: how often the table has each. heading: that of its column of phones, if it has a header."""
         self.alphabet = alphabet = choose_alphabet(symbols, name, said_to_be_ipa="ipa" in heading)
         self._affricates = marked_affricates(" ".join(map(alphabet, symbols)))
-        self._phone = cache(lambda symbol: read_symbol(symbol, alphabet))
+        self._phone = partial(_phone_of, alphabet)
 
     def split(self, text: str) -> tuple[str, ...]:
         """Running text as one symbol for each phone."""
