@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import soundfile
@@ -9,7 +10,9 @@ import soundfile
 from fewvox.formats.annotations.output import prepare_output, write_alignments
 from fewvox.formats.annotations.revisions import with_kept
 from fewvox.formats.annotations.tiers import read_annotation
+from fewvox.formats.corpora.undrafted import find_undrafted
 from fewvox.formats.corpus import read_corpus
+from fewvox.formats.drafts.output import DraftFile, check_outputs, draft_path
 from fewvox.formats.records import Alignment, Interval, by_recording
 
 EAF = """<?xml version="1.0" encoding="UTF-8"?>
@@ -92,6 +95,26 @@ def align(corpus, out, format="textgrid", margin=0.1, overwrite=False):
         alignments = [with_kept(evenly(utterance, margin)) for utterance in utterances]
         path = write_alignments(alignments, out, format, overwrite=overwrite, read=(given[name], utterances))
     return path
+
+
+SPANS = (0.5, 1.5), (2.0, 3.0), (3.5, 4.5)
+
+
+def draft(format=None, word="wá", given="in", out="out", tiers=(), meanwhile=lambda: None):
+    """What `fewvox.transcribe` does, with a model that hears `word` and a number in each segment."""
+    found = find_undrafted(given)
+    (recording,) = found.utterances
+    file = DraftFile(recording, draft_path(recording, out, format), tiers)
+    free = file.vacancies()
+    check_outputs([file], found.files, overwrite=False)
+    drafts = []
+    for tier, start, end in [*free.segments, *((free.free_tier, *span) for span in SPANS if free.is_unsegmented)]:
+        words = Interval(start + 0.1, start + 0.4, word, 0.5), Interval(start + 0.5, end - 0.1, f"n{int(end)}", 0.9)
+        line = replace(recording, text=f"{word} n{int(end)}", start=start, end=end, tier=tier, draft=True)
+        drafts.append(Alignment(line, words, (), 0.7))
+    meanwhile()
+    file.write(drafts, 5.0)
+    return file.path
 
 
 def labelled(path):

@@ -3,7 +3,6 @@
 import json
 import shutil
 import unicodedata
-from dataclasses import replace
 from pathlib import Path
 
 import pympi
@@ -14,11 +13,10 @@ from fewvox.errors import InputError, OverwriteError
 from fewvox.formats.annotations.marks import mark, untouched
 from fewvox.formats.corpora.undrafted import find_undrafted
 from fewvox.formats.corpus import read_corpus
-from fewvox.formats.drafts.output import SUFFIXES, DraftFile, check_outputs, draft_path
-from fewvox.formats.records import Alignment, Interval
-from tests.formats.samples import EAF, align, edit, labelled, make
+from fewvox.formats.drafts.output import SUFFIXES
+from fewvox.formats.records import Interval
+from tests.formats.samples import EAF, align, draft, edit, labelled, make
 
-SPANS = (0.5, 1.5), (2.0, 3.0), (3.5, 4.5)
 EDITABLE = "eaf", "textgrid"
 
 
@@ -26,23 +24,6 @@ EDITABLE = "eaf", "textgrid"
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(make(tmp_path, {"in/talk.wav": 5}))
     monkeypatch.setenv("FEWVOX_CACHE", str(tmp_path / ".cache"))
-
-
-def draft(format=None, word="wá", given="in", out="out", tiers=(), meanwhile=lambda: None):
-    """What `fewvox.transcribe` does, with a model that hears `word` and a number in each segment."""
-    found = find_undrafted(given)
-    (recording,) = found.utterances
-    file = DraftFile(recording, draft_path(recording, out, format), tiers)
-    free = file.vacancies()
-    check_outputs([file], found.files, overwrite=False)
-    drafts = []
-    for tier, start, end in [*free.segments, *((free.free_tier, *span) for span in SPANS if free.is_unsegmented)]:
-        words = Interval(start + 0.1, start + 0.4, word, 0.5), Interval(start + 0.5, end - 0.1, f"n{int(end)}", 0.9)
-        line = replace(recording, text=f"{word} n{int(end)}", start=start, end=end, tier=tier, draft=True)
-        drafts.append(Alignment(line, words, (), 0.7))
-    meanwhile()
-    file.write(drafts, 5.0)
-    return file.path
 
 
 def texts(path, tier="speech"):

@@ -1,25 +1,21 @@
-"""Mutate valid files and read them. Anything but a result or an InputError is a fault, and so is a slow answer.
+"""Fuzzing the readers of corpora, transcripts, annotations and drafts."""
 
-Run by hand from the project's root: python -m tests.fuzz.format_parsers PARSER CPU_SECONDS [SEED]
-"""
+import json
+import os
+from contextlib import chdir, suppress
+from functools import partial
+from unittest import mock
 
-import logging
-import random
-import re
-import shutil
-import sys
-import tempfile
-import time
-from collections import defaultdict
-from contextlib import suppress
-from pathlib import Path
-
-from fewvox.errors import InputError
-from fewvox.formats.annotations.output import SUFFIXES, write_alignments
+from fewvox import outputs
+from fewvox.errors import InputError, OverwriteError
+from fewvox.formats.annotations.output import SUFFIXES, prepare_output, write_alignments
 from fewvox.formats.annotations.tiers import read_annotation
 from fewvox.formats.corpus import find_recordings, read_corpus
+from fewvox.formats.drafts import output as drafts
+from fewvox.formats.records import by_recording
 from fewvox.language.scoring.score import score
-from tests.formats.samples import DOCUMENT, EAF, SRT, TEXTGRID, VTT, docx, evenly, make
+from tests.formats.samples import DOCUMENT, EAF, SRT, TEXTGRID, VTT, align, docx, draft, evenly, make
+from tests.fuzz.mutations import mutate, mutate_bytes, mutate_data, mutate_xml
 
 SEEDS = {
     "textgrid": {"talk.TextGrid": TEXTGRID},
@@ -39,72 +35,70 @@ SEEDS = {
     "common-voice": {"validated.tsv": 'client_id\tpath\tsentence\ns\ttalk.wav\t"bon día\nt\tb.mp3\tsi\n'},
     "results": {"h.tsv": "path\ttext\tconfidence\nx/a.wav\tsi no\t1\nb#t=1,2\t\t0\n", "r.tsv": "path\ttext\na\tsi\n"},
 }
-PIECES = [*'"\t\n\r <>/\\|.!&\0\x01\ufeff\u2028', "", "..", "../", "-1", "0", "1", "2.5", "nan", "1e999", "1e-300"]
-PIECES += ["9" * 30, "x" * 5000, '"' * 5001, "words", "phones", "A - words", "ts1", "ts2", "a1", "a5", "A", "&#1;"]
-SLOW_SECONDS = 1.0
 
 
-def mutate(text, rng):
-    tokens = re.findall(r"[\w.]+|.", text, re.DOTALL)
-    for _ in range(rng.choice([1, 1, 2, 5])):
-        at, length = rng.randrange(len(tokens) + 1), rng.choice([0, 1, 1, 1, 20])
-        other = rng.randrange(len(tokens) + 1)
-        tokens[at : at + length] = rng.choice([[rng.choice(PIECES)], tokens[other : other + max(1, length)], []])
-    return "".join(tokens)
-
-
-def packed(files):
-    return {name: docx(content) if name.endswith(".docx") else content for name, content in files.items()}
-
-
-def exercise(parser, folder, rng):
-    """Read the corpus, write its alignments twice, and return whether it gave any."""
-    corpus, out = folder / "corpus", folder / "out"
-    with suppress(InputError):
-        if parser == "results":
-            return bool(score(corpus / "h.tsv", corpus / "r.tsv"))
-        find_recordings(corpus)
-        recordings = defaultdict(list)
-        for utterance in read_corpus(corpus).utterances:
-            recordings[utterance.name].append(evenly(utterance, 0, seconds=4))
-        format = rng.choice([*SUFFIXES, "textgrid", "eaf"])
-        for alignments in [*recordings.values()] * 2:
-            path = write_alignments(alignments, out, format)
+def exercise(folder, rng):
+    """Read the corpus, and write its alignments twice."""
+    corpus, out, format = folder / "corpus", folder / "out", rng.choice([*SUFFIXES, "textgrid", "eaf"])
+    find_recordings(corpus)
+    for _ in range(2):
+        recordings = by_recording(read_corpus(corpus).utterances)
+        if not recordings:
+            raise InputError("Every recording was refused.")
+        for utterances in recordings.values():
+            path = write_alignments([evenly(utterance, 0, seconds=4) for utterance in utterances], out, format)
             assert path.resolve().is_relative_to(out.resolve())
-            if format in ("textgrid", "eaf"):
-                try:
-                    read_annotation(path, corpus / "talk.wav")
-                except InputError as error:
-                    raise AssertionError("the output cannot be read") from error
-        return bool(recordings)
-    return False
+            check_readable(path, corpus / "talk.wav")
 
 
-def main(parser, seconds, seed="0"):
-    rng, folder = random.Random(int(seed)), Path(tempfile.mkdtemp(prefix="fewvox-fuzz-"))
-    logging.disable()
-    print(f"After a fault, its input is in {folder}")
-    make(folder / "corpus", {"talk.wav": 4} | packed(SEEDS[parser]))
-    seeds = [SEEDS[parser]]
-    if parser in SUFFIXES:  # Our own output is an input too.
-        path = write_alignments(list(map(evenly, read_corpus(folder / "corpus").utterances)), folder / "out", parser)
-        seeds.append({path.name: path.read_text("utf-8")})
-    runs = accepted = 0
-    deadline = time.process_time() + float(seconds)
-    while time.process_time() < deadline:
-        files = dict(rng.choice(seeds))
-        name = rng.choice(list(files))
-        make(folder / "corpus", packed(files | {name: mutate(files[name], rng)}))
-        shutil.rmtree(folder / "out", ignore_errors=True)
-        started = time.process_time()
-        accepted += exercise(parser, folder, rng)
-        assert time.process_time() - started < SLOW_SECONDS, "too slow"
-        runs += 1
-    shutil.rmtree(folder)
-    print(f"{parser}: {runs} inputs, {accepted} accepted, no faults")
+def check_readable(path, sound):
+    if path.suffix in (".TextGrid", ".eaf"):
+        try:
+            read_annotation(path, sound)
+        except InputError as error:
+            raise AssertionError("the output cannot be read") from error
 
 
-if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4) or sys.argv[1] not in SEEDS:
-        sys.exit(f"{__doc__}\nPARSER is one of: {', '.join(SEEDS)}")
-    main(*sys.argv[1:])
+def transcript(parser, rng, folder):
+    files, name = SEEDS[parser], rng.choice(list(SEEDS[parser]))
+    changed = (mutate_xml if parser in ("docx", "eaf") else mutate)(files[name], rng)
+    if parser == "docx":
+        changed = docx(changed) if rng.random() < 0.7 else mutate_bytes(docx(), rng)
+    make(folder / "corpus", {"talk.wav": 4} | files | {name: changed})
+    return score(folder / "corpus/h.tsv", folder / "corpus/r.tsv") if parser == "results" else exercise(folder, rng)
+
+
+def edit_output(path, rng):
+    """Change an output or its record."""
+    edited = rng.choice([path, path, path, outputs._record_path(path)])
+    text = edited.read_text("utf-8")
+    if text.startswith("{") and rng.random() < 0.7:
+        text = json.dumps(mutate_data(json.loads(text), rng))
+    else:
+        text = (mutate_xml if edited.suffix == ".eaf" else mutate)(text, rng)
+    edited.write_text(text, "utf-8")
+
+
+def alignment(rng, folder):
+    """An output of `align` is edited. Then it is read as a corpus, and merged with a new run's."""
+    files = SEEDS[rng.choice(["textgrid", "eaf", "srt"])]
+    corpus, formats = make(folder / "corpus", {"talk.wav": 4} | files), ["textgrid", "eaf", "json"]
+    edit_output(align(corpus, folder / "out", rng.choice(formats)), rng)
+    with suppress(InputError):
+        read_corpus(folder / "out")
+    if not prepare_output(read_corpus(corpus), folder / "out", format := rng.choice(formats)).problems:
+        check_readable(align(corpus, folder / "out", format), corpus / "talk.wav")
+
+
+def drafted(rng, folder):
+    """A draft is edited. Then it is read for training, and drafted again."""
+    files = rng.choice([{}, {}, {"in/talk.eaf": EAF.replace("a &lt; b", "")}])
+    with chdir(make(folder, {"in/talk.wav": 5} | files)), mock.patch.dict(os.environ, FEWVOX_CACHE=".cache"):
+        edit_output(draft(format := rng.choice([*drafts.SUFFIXES, "eaf", "textgrid"])), rng)
+        with suppress(InputError):
+            read_corpus(rng.choice([".", "out"]), drafts=True)
+        with suppress(OverwriteError):
+            check_readable(draft(rng.choice([format, *drafts.SUFFIXES]), "ya"), folder / "in/talk.wav")
+
+
+TARGETS = {name: partial(transcript, name) for name in SEEDS} | {"alignments": alignment, "drafts": drafted}

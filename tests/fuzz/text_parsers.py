@@ -1,51 +1,31 @@
-"""Fuzz one of the text parsers by hand: `python -m tests.fuzz.text_parsers lexicon 600`.
+"""Fuzzing the readers of lexicons, spelling rules, grammars, templates and language models."""
 
-A parser may return a result or raise InputError. Anything else is a fault, and Hypothesis prints its smallest case.
-"""
-
-import argparse
-import io
+import gzip
 import json
-import logging
-import time
+import string
 import zipfile
-from contextlib import suppress
+from functools import partial
 
 import numpy as np
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+import yaml
 
 from fewvox.errors import InputError
+from fewvox.language.recognition.grammar import Grammar
+from fewvox.server.sentences import read_sentences
 from fewvox.text.grammars.arpa import parse_arpa
 from fewvox.text.grammars.jsgf_network import grammar_network
 from fewvox.text.grammars.network import word_list
 from fewvox.text.ipa import normalise_phone, phone_features, split_ipa
-from fewvox.text.language_model import text_ngrams
+from fewvox.text.language_model import read_ngrams, text_ngrams
 from fewvox.text.pronunciation import Pronouncer
 from fewvox.text.pronunciation.epitran import EpitranMap, parse_rewrites
-from fewvox.text.pronunciation.lexicon import parse_lexicon
+from fewvox.text.pronunciation.lexicon import parse_lexicon, read_lexicon
 from fewvox.text.pronunciation.rule_tables import parse_rules
-from fewvox.text.spreadsheets import sheet_as_text
+from fewvox.text.pronunciation.storage import from_settings, to_settings
+from tests.fuzz.mutations import mutate, mutate_bytes, mutate_data, mutate_xml
 from tests.text.workbooks import ODS, XLSX
 
-KEYWORDS = r"sil word ipa 0.5 1e999 nan -99 AH0 <s> </s> <NULL> <VOID> public import \end\ \2-grams: ;;;"
-KEYWORDS += " NULL ::v:: -> 99999999"
-PIECES = [
-    *" \t\n\0\x0b\x1c\x85\u00a0\u200d\u0301\u0361\u0327,;:#\"'’/\\|*+=-_.()[]<>{}012aceʃʰˈ˥AжΣ中",
-    *KEYWORDS.split(),
-]
-SCRAPS = st.lists(st.sampled_from(PIECES) | st.characters(), max_size=4).map("".join)
-SLOW_SECONDS = 5.0
 PROBE = "cat, l'eau a-ch ça [x] 12"
-
-
-@st.composite
-def mutations(draw, sample):
-    text = draw(st.sampled_from([sample, sample, ""]))
-    for _ in range(draw(st.integers(1, 5))):
-        at = draw(st.integers(0, len(text)))
-        text = text[:at] + draw(SCRAPS) + text[at + draw(st.integers(0, 4)) :]
-    return text
 
 
 def use_pronouncer(pronouncer, text=PROBE):
@@ -55,9 +35,10 @@ def use_pronouncer(pronouncer, text=PROBE):
         for variant in word.pronunciations:
             assert len(variant.phones) == len(variant.labels) > 0
             assert all(phone_features(phone).any() for phone in variant.phones)
-    settings = json.loads(json.dumps(pronouncer.to_settings()))
+    assert all(variant.phones for variants in pronouncer.lexicon.values() for variant in variants)
+    settings = json.loads(json.dumps(to_settings(pronouncer)))
     try:
-        assert Pronouncer.from_settings(settings).transcribe(text) == words
+        assert from_settings(settings).transcribe(text) == words
     except InputError as error:
         raise AssertionError("What was saved does not load.") from error
 
@@ -80,16 +61,10 @@ def use_ipa(text):
         assert phone_features(symbol).any()
 
 
-def use_settings(text):
-    with suppress(json.JSONDecodeError):
-        Pronouncer.from_settings(json.loads(text)).transcribe(PROBE)
-
-
-def use_workbook(members, changed, text):
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
-        for name, content in (members | {changed: text}).items():
-            book.writestr(name, content.encode(errors="replace"))
-    parse_lexicon(sheet_as_text(file, 10_000))
+def use_jsgf(text):
+    use_network(network := grammar_network(text))
+    if len(network.words) < 100:
+        Grammar.from_network(network, LETTERS, "jsgf")
 
 
 def use_rewrites(text):
@@ -107,7 +82,6 @@ def use_conventions(text, language):
 
 LANGUAGES = "en-us", "de", "fr", "ru", "sw", "zh", "ja"
 CONVENTIONS = "c- cat s-so mhm (laughs) ((a)) xxx a=b $5.50 €1,000 mil 5:30 Uhr 3. 2e 1984 10-15 5 000 0.5% 中文中は"
-SHEET = "xl/worksheets/sheet1.xml"
 EPITRAN = "Orth,Phon\nc,kə\na,a\nt,t͡s\nch,ː\nl',l˥\ne,<ons>e\nu,\n"
 PROFILE = "Grapheme\tIPA\n^c\tk\nc\ts|z\nC\tq\na\tá/a\nt$\tt s\nh\tʰ\n-\tNULL\nl\tl\ne\te\n"
 REWRITES = "::v:: = a|ə\n% note\nc -> t / # _ (::v::)\nə -> 0 / _ a{1,}\n(?P<sw1>a)(?P<sw2>t) -> 0 / _ #\n"
@@ -118,51 +92,77 @@ ARPA = (
     "\\2-grams:\n-1 <s> a -1\n-1 a b\n\\3-grams:\n-1 <s> a b\n\\end\\\n"
 )
 JSGF = '#JSGF V1.0; grammar g; <n> = /2/ a | /1/ "b c" {t}; public <s> = ([<n>]+ d)* <s> | <g.n>; // e'
-STORED = json.dumps(Pronouncer(parse_lexicon(LEXICON), parse_rules(RULES)).to_settings())
+JSGF += '\npublic <t> = (-2..4,2) {n=} [b {on=true}] <WILDCARD> {x=} (1 .. 3){y="a"};'
+TEMPLATES = """language: en
+skip_words: [ace]
+expansion_rules: {the: "[the|a] {name:it}"}
+intents:
+  Set:
+    data:
+      - sentences: ["set[s] <the> (to;at) {level}[ ]%", "{1..5,2:n} <own> {any}"]
+        slots: {domain: light}
+        requires_context: {domain: light, area: {slot: true}}
+        excludes_context: {kind: [cat]}
+        expansion_rules: {own: tea}
+        response: done
+lists:
+  name: {values: [cat, {in: "(a|the) lamp", out: 1, context: {domain: light}, metadata: {a: 1}}]}
+  level: {range: {from: 0, to: 4, step: 2, fractions: halves, multiplier: 2, type: percentage}}
+  any: {wildcard: true}
+"""
+_LOADED = yaml.safe_load(TEMPLATES)
+LETTERS = Pronouncer(rules=parse_rules("".join(f"{x}\ta\n" for x in string.ascii_lowercase + "%")), language="en-us")
 PARSERS = {
     "arpa": (ARPA, lambda text: use_ngrams(parse_arpa(text))),
     "ipa": ("ˈt͡ʃaːi̯.ⁿda˥ k'ẽ", use_ipa),
-    "jsgf": (JSGF, lambda text: use_network(grammar_network(text))),
+    "jsgf": (JSGF, use_jsgf),
     "lexicon": (LEXICON, lambda text: use_pronouncer(Pronouncer(parse_lexicon(text)))),
     "conventions": (CONVENTIONS, lambda text: use_conventions(text, LANGUAGES[len(text) % len(LANGUAGES)])),
     "epitran": (EPITRAN, use_rules),
-    "ods": (ODS["content.xml"], lambda text: use_workbook(ODS, "content.xml", text)),
     "profile": (PROFILE, use_rules),
     "rewrites": (REWRITES, use_rewrites),
     "rules": (RULES, use_rules),
-    "xlsx": (XLSX[SHEET], lambda text: use_workbook(XLSX, SHEET, text)),
     "sentences": ("a b a\nb, A.\n", lambda text: use_ngrams(text_ngrams(text))),
-    "settings": (STORED, use_settings),
     "transcript": (PROBE, lambda text: use_pronouncer(Pronouncer(ipa=len(text) % 2 == 0, language="fr"), text)),
     "words": ("yes\nno thanks\n", lambda text: use_network(word_list(text.splitlines()))),
     "xsampa": ('cat k_h { t\neau "o:\nun 9~\n', lambda text: use_pronouncer(Pronouncer(parse_lexicon(text)))),
 }
 
 
-def fuzz(name, seconds):
-    sample, parse = PARSERS[name]
-    tried = 0
-
-    @settings(max_examples=500, deadline=None, database=None, suppress_health_check=list(HealthCheck))
-    @given(mutations(sample))
-    def attempt(text):
-        nonlocal tried
-        tried += 1
-        started = time.process_time()
-        with suppress(InputError):
-            parse(text)
-        assert time.process_time() - started < SLOW_SECONDS, "too slow"
-
-    end = time.process_time() + seconds
-    while time.process_time() < end:
-        attempt()
-    print(f"{name}: no fault in {tried} inputs")
+def parser(sample, use, rng, folder):
+    (folder / "input").write_text(text := mutate(sample, rng), "utf-8")
+    use(text)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parser", choices=PARSERS)
-    parser.add_argument("seconds", type=float, help="CPU seconds")
-    arguments = parser.parse_args()
-    logging.disable()
-    fuzz(arguments.parser, arguments.seconds)
+def settings(rng, _):
+    rules = parse_rules(rng.choice([RULES, PROFILE]))
+    rules = rng.choice([rules, EpitranMap({"c": "kə", "a": "a", "t": "t"}, *[parse_rewrites(REWRITES)] * 2)])
+    stored = json.loads(json.dumps(to_settings(Pronouncer(parse_lexicon(LEXICON), rules))))
+    from_settings(mutate_data(stored, rng)).transcribe(PROBE)
+
+
+def workbook(rng, folder):
+    members, path = rng.choice([XLSX, ODS]), folder / "lexicon"
+    changed = rng.choice([*members, list(members)[-1], None])
+    with zipfile.ZipFile(path, "w", rng.choice([zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])) as book:
+        for name, content in members.items():
+            book.writestr(
+                zipfile.ZipInfo(name), mutate_xml(content, rng) if name == changed else content, book.compression
+            )
+    path.write_bytes(path.read_bytes() if changed else mutate_bytes(path.read_bytes(), rng))
+    use_pronouncer(Pronouncer(read_lexicon(path)))
+
+
+def templates(rng, folder):
+    text = rng.choice([lambda: mutate(TEMPLATES, rng), lambda: yaml.safe_dump(mutate_data(_LOADED, rng))])()
+    (path := folder / "sentences.yaml").write_text(text, "utf-8")
+    assert np.isfinite(read_sentences([path], "en", LETTERS, published=False).log_weight).all()
+
+
+def gzipped(rng, folder):
+    (path := folder / "model.gz").write_bytes(mutate_bytes(gzip.compress(ARPA.encode(), mtime=0), rng))
+    use_ngrams(read_ngrams(path))
+
+
+TARGETS = {name: partial(parser, *pair) for name, pair in PARSERS.items()}
+TARGETS |= {"gzip": gzipped, "settings": settings, "templates": templates, "workbook": workbook}

@@ -87,6 +87,9 @@ def test_hassil_understands_random_sentences_of_the_published_templates(locale):
         ("intents: {A: {data: [{sentences: ['{x}']}]}}", "values for these lists: x"),
         ("intents: {A: {data: [{sentences: ['{0..99999999999:x}']}]}}", "limit of 10,000 numbers"),
         ("intents: {A: {data: [{sentences: [hello, ሰላም]}]}}", "(?s)no pronunciation.*ሰላም"),
+        ("intents: {A: {data: [{sentences: [a], slots: light}]}}", "pairs, such as .* not 'light'"),
+        ("intents: {A: {data: [{sentences: [a], excludes_context: [b]}]}}", "contexts are pairs"),
+        ("lists: {name: {values: [{in: lamp, context: domain}]}}", "contexts are pairs"),
         ("lists: &a {x: *a}", "limit of 20 levels"),
     ],
 )

@@ -120,6 +120,11 @@ def _check(content: dict[str, Any], path: Path) -> None:
         for value in values:
             if not isinstance(said := value.get("in", value) if isinstance(value, dict) else value, str):
                 raise InputError(f"{path}: YAML reads one item as {said!r}, which is not text. Put it in quotes.")
+    items = [value for each in lists for value in each.get("values", ()) if isinstance(value, dict)]
+    contexts = [part.get(key, {}) for part in blocks for key in ("slots", "requires_context", "excludes_context")]
+    for pairs in (*contexts, *(item.get("context") or {} for item in items)):
+        if not isinstance(pairs, dict):
+            raise InputError(f"{path}: slots and contexts are pairs, such as {{domain: light}}, and not {pairs!r}.")
     for intent in Intents.from_dict({"language": "", "intents": {}} | content).intents.values():
         for block in intent.data:
             block.sentences  # noqa: B018  (they are parsed on first use)
