@@ -1,9 +1,10 @@
 """Enrolment by voice, and the server under load.
 
-python -m benchmarks.assistant enrolment | words | orders | templates [--streams 20] [--seconds 30] [--pause 0.4]
+python -m benchmarks.assistant enrolment | words | orders | templates [--streams 1 20] [--seconds 30] [--pause 0.4]
 
 All but the first start `fewvox serve` on a free loopback port and at most two cores. Each client sends one
 command after another in real time, and never says that its audio has stopped until it has had to wait two seconds.
+Each number of streams gives a row of the table in docs/assistant.md.
 """
 
 import argparse
@@ -23,7 +24,7 @@ from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncTcpClient
 
 import fewvox
-from benchmarks.results import hardware
+from benchmarks.results import hardware, markdown
 from fewvox import audio
 from fewvox.formats.corpus import read_corpus
 from fewvox.walkthrough import SAMPLES
@@ -32,6 +33,17 @@ from recipes.sources import data_folder
 RATE = 16000
 CHUNK = 512
 PATIENCE_SECONDS = 2
+PARTS = {"words": "A word list", "orders": "A grammar of coffee orders", "templates": "The published English sentences"}
+HEADER = (
+    "Listening for",
+    "Streams",
+    "Commands",
+    "Right",
+    "Within 0.6 s",
+    "Median delay (s)",
+    "Worst (s)",
+    "CPU (% of a core)",
+)
 PUBLISHED = "lights-on lights-off open-the-door close-the-window next-song volume-up volume-down what-time-is-it"
 
 
@@ -61,6 +73,7 @@ def enrolment() -> None:
 
 
 class Command(NamedTuple):
+    text: str
     pcm: bytes
     last_word_end: float
 
@@ -71,11 +84,11 @@ def command(path, text: str) -> Command:
     end = fewvox.align_audio(samples, RATE, text, language="en-us").words[-1].end
     noise = np.random.default_rng(0).normal(0, 3e-4, PATIENCE_SECONDS * RATE)
     padded = np.append(samples, noise)[: round((end + PATIENCE_SECONDS) * RATE)]
-    return Command((np.clip(padded, -1, 1) * 32767).astype("<i2").tobytes(), end)
+    return Command(text, (np.clip(padded, -1, 1) * 32767).astype("<i2").tobytes(), end)
 
 
-async def ask(port: int, spoken: Command) -> tuple[str, float]:
-    """The answer, and how long after the last word it came."""
+async def ask(port: int, spoken: Command) -> tuple[bool, float]:
+    """Whether the answer was right, and how long after the last word it came."""
 
     async def speak() -> None:
         for at in range(0, len(spoken.pcm), 2 * CHUNK):
@@ -88,14 +101,13 @@ async def ask(port: int, spoken: Command) -> tuple[str, float]:
         await client.write_event(AudioStart(RATE, 2, 1).event())
         began, speaking = time.monotonic(), asyncio.create_task(speak())
         try:
-            return Transcript.from_event(
-                await client.read_event()
-            ).text, time.monotonic() - began - spoken.last_word_end
+            heard = Transcript.from_event(await client.read_event()).text
+            return heard == spoken.text, time.monotonic() - began - spoken.last_word_end
         finally:
             speaking.cancel()
 
 
-async def load(port: int, commands: list[Command], streams: int, seconds: float) -> list[tuple[str, float]]:
+async def load(port: int, commands: list[Command], streams: int, seconds: float) -> list[tuple[bool, float]]:
     async def client(number: int) -> None:
         await asyncio.sleep(2 * number / streams)
         while time.monotonic() < deadline:
@@ -113,28 +125,33 @@ def cpu_seconds(process: int) -> float:
         return sum(map(int, file.read().rpartition(")")[2].split()[11:13])) / os.sysconf("SC_CLK_TCK")
 
 
-def serve(options: list, commands: list[Command], streams: int, seconds: float) -> None:
+def figures(process: int, port: int, commands: list[Command], streams: int, seconds: float) -> list[str]:
+    used, began = cpu_seconds(process), time.monotonic()
+    answers = asyncio.run(load(port, commands, streams, seconds))
+    share = (cpu_seconds(process) - used) / (time.monotonic() - began)
+    delays = [delay for _, delay in answers]
+    right, prompt = sum(right for right, _ in answers), sum(right and delay <= 0.6 for right, delay in answers)
+    counts = map(str, (streams, len(answers), right, prompt))
+    return [*counts, f"{np.median(delays):.2f}", f"{max(delays):.2f}", f"{100 * share:.0f}"]
+
+
+def serve(part: str, options: list, commands: list[Command], streams: list[int], seconds: float) -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])  # The server inherits it.
     arguments = [sys.executable, "-m", "fewvox", "serve", "--uri", "tcp://127.0.0.1:0", "--language", "en-us", *options]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as server:
         try:
             ports = (re.match(r"Listening on .*:(\d+)", line) for line in server.stderr)
-            port, used, began = int(next(filter(None, ports))[1]), cpu_seconds(server.pid), time.monotonic()
-            answers = asyncio.run(load(port, commands, streams, seconds))
-            share = (cpu_seconds(server.pid) - used) / (time.monotonic() - began)
+            port = int(next(filter(None, ports))[1])
+            rows = [[PARTS[part], *figures(server.pid, port, commands, count, seconds)] for count in streams]
         finally:
             server.send_signal(signal.SIGTERM)
-    delays = [delay for text, delay in answers if text]
-    median, most, worst = np.quantile(delays or [np.nan], [0.5, 0.95, 1])
-    print(f"{streams} streams on {hardware()}, clients included; the server used {share:.0%} of one core")
-    print(f"{len(delays)} of {len(answers)} commands got a text, {sum(delay <= 0.6 for delay in delays)} within 0.6 s")
-    print(f"After the last word: median {median:.2f} s, 95% within {most:.2f} s, worst {worst:.2f} s")
+    print(f"{markdown(HEADER, rows)}\nHardware: {hardware()}, shared by the server and its clients.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", choices=["enrolment", "words", "orders", "templates"])
-    parser.add_argument("--streams", type=int, default=20)
+    parser.add_argument("part", choices=["enrolment", *PARTS])
+    parser.add_argument("--streams", type=int, nargs="+", default=[1, 20])
     parser.add_argument("--seconds", type=float, default=30)
     parser.add_argument("--pause", help="passed to the server")
     options = parser.parse_args()
@@ -151,7 +168,7 @@ def main() -> None:
         commands = [command(SAMPLES / "commands" / f"{name}.ogg", name.replace("-", " ")) for name in PUBLISHED.split()]
         listened = ["--words", SAMPLES / "words.txt"] if options.part == "words" else []
     listened += ["--pause", options.pause] if options.pause else []
-    return serve(listened, commands, options.streams, options.seconds)
+    return serve(options.part, listened, commands, options.streams, options.seconds)
 
 
 if __name__ == "__main__":

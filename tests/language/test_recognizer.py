@@ -100,13 +100,21 @@ def test_a_stream_gives_the_same_for_any_blocks_and_soon_after_each_utterance(re
     assert outputs[0] == outputs[1] == outputs[2]
 
 
-def test_a_stream_waits_longer_for_a_phrase_that_may_go_on(english):
-    first, second = (
-        x[slice(*np.flatnonzero(np.abs(x) > 0.01)[[0, -1]])] for x in map(said, ("lights on", "call home"))
-    )
+@pytest.mark.parametrize("rest", ["call home", "set a timer"])
+def test_a_stream_waits_longer_for_a_phrase_that_may_go_on(english, rest):
+    first, second = (x[slice(*np.flatnonzero(np.abs(x) > 0.01)[[0, -1]])] for x in map(said, ("lights on", rest)))
     samples = np.concatenate([hiss(0.5), first, hiss(0.25), second, hiss(1)])
-    stream = fewvox.Recognizer(english, ["lights on", "call home", "lights on call home"]).stream(RATE)
-    assert [result.text for result in stream.push(samples)] == ["lights on call home"]
+    stream = fewvox.Recognizer(english, ["lights on", rest, f"lights on {rest}"]).stream(RATE)
+    assert [result.text for result in stream.push(samples)] == [f"lights on {rest}"]
+
+
+@pytest.mark.parametrize("rule", ["lights on [call home]", "/1/ lights on | /500/ lights on call home"])
+def test_a_command_that_starts_a_longer_one_is_given_once_the_look_ahead_has_its_pause(english, rule):
+    grammar = fewvox.Grammar.from_jsgf(f"public <s> = {rule};", fewvox.Pronouncer.create(language="en-us"))
+    stream, samples = fewvox.Recognizer(english, grammar).stream(RATE), np.append(said("lights on"), hiss(1))
+    ((heard, at),) = [(r, at) for at in range(160, len(samples), 160) for r in stream.push(samples[at - 160 : at])]
+    assert heard.text == "lights on"
+    assert 0.4 <= at / RATE - heard.words[-1].end < 0.55
 
 
 def test_a_stream_takes_single_samples_and_starts_with_zeros(recognizer):

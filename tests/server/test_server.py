@@ -1,5 +1,6 @@
 import asyncio
 import json
+import random
 import re
 import signal
 import socket
@@ -19,10 +20,13 @@ from wyoming.info import Describe, Info
 from wyoming.ping import Ping, Pong
 from wyoming.wake import Detect, Detection, NotDetected
 
+import fewvox
 from fewvox import audio
 from fewvox.formats.corpus import read_corpus
 from fewvox.server import connections
-from tests.fuzz.server_messages import fuzz
+from fewvox.server.services import Setup
+from fewvox.server.session import Session
+from tests.fuzz.server_messages import converse
 from tests.server.serving import HOST, pcm, run, send_audio, transcribe
 from tests.speech import COMMANDS, RATE, SAMPLES, hiss, said, sentence
 
@@ -175,8 +179,22 @@ def test_a_full_server_refuses_until_a_client_stalls_or_vanishes(monkeypatch):
     run(scenario, words=COMMANDS, max_clients=2)
 
 
+def test_holding_audio_until_it_is_due_delays_no_answer():
+    services = Setup(fewvox.SpeechModel.load(), {"language": "en-us"}, words=COMMANDS).load()
+    sound = pcm(np.append(said("lights on"), hiss(1)))
+    chunks = [sound[at : at + 320] for at in range(0, len(sound), 320)]
+    stream, session, answers = services.recognizer.stream(RATE), Session(lambda: services), {}
+    soonest = next(number for number, chunk in enumerate(chunks) if stream.push(chunk))
+    for number, chunk in enumerate(chunks[: soonest + 1]):
+        assert not list(session.accept(AudioChunk(RATE, 2, 1, chunk).event()))
+        while session.busy:
+            answers[number] = [event.data["text"] for event in session.work()]
+    assert answers[soonest] == ["lights on"]
+    assert len(answers) <= soonest / 6
+
+
 def test_damaged_conversations_cause_no_fault():
-    assert fuzz(conversations=60) == 60
+    converse(random.Random(0))
 
 
 def test_the_command_serves_until_it_is_told_to_stop():

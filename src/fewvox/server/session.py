@@ -1,5 +1,6 @@
 """One client's side of the conversation: Wyoming events in, and the events that answer them."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -17,8 +18,8 @@ from fewvox.language.recognition.keywords import Hit, KeywordSpotter
 from fewvox.language.recognition.results import Recognition
 from fewvox.server.services import Services
 
-# Audio is worked on in steps of this length: shorter ones cost more, and longer ones keep other clients waiting.
-_LEAST_SECONDS, _MOST_SECONDS = 0.03, 0.5
+# Audio waits until the model can use it. Shorter steps than these cost more, and longer ones keep others waiting.
+_LEAST_SECONDS, _MOST_SECONDS = 0.005, 0.5
 # An utterance within these bounds is kept until it is answered, to be heard again as a whole.
 _SHORTEST_SECONDS, _HELD_SECONDS, _HELD_SAMPLES = 0.1, 30, 2**22
 
@@ -32,6 +33,10 @@ class _Transcription:
         self._stream, self._answered = self._recognizer.stream(rate, endpoints=services.endpoints), False
         self._held: list[Ints] = []
         self._room = _HELD_SECONDS * rate
+
+    @property
+    def due_seconds(self) -> float:
+        return math.inf if self._answered else self._stream.due_seconds
 
     def push(self, samples: Ints, _: int) -> list[Event]:
         if self._answered:
@@ -59,6 +64,10 @@ class _Detection:
 
     def __init__(self, spotter: KeywordSpotter, rate: int, names: list[str]) -> None:
         self._stream, self._names, self._answered = spotter.stream(rate), names, False
+
+    @property
+    def due_seconds(self) -> float:
+        return self._stream.due_seconds
 
     def push(self, samples: Ints, timestamp: int) -> list[Event]:
         return self._answer(self._stream.push(samples), timestamp)
@@ -90,7 +99,10 @@ class Session:
 
     @property
     def busy(self) -> bool:
-        return self._stopping or len(self._audio) > self._bytes(_LEAST_SECONDS)
+        if self._stopping or not self._job:
+            return self._stopping
+        wanted = self._job.due_seconds - self._frames / self._format[0]
+        return len(self._audio) >= self._bytes(min(max(wanted, _LEAST_SECONDS), _MOST_SECONDS))
 
     def accept(self, event: Event) -> Iterator[Event]:
         """The immediate answers. Events of other types are ignored, as the protocol asks."""
@@ -135,7 +147,7 @@ class Session:
 
     def _bytes(self, seconds: float) -> int:
         rate, width, channels = self._format
-        return int(seconds * rate) * width * channels
+        return round(seconds * rate) * width * channels
 
     def _request(self, wake_names: list[str] | None) -> None:
         services = self._services()

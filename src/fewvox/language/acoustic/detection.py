@@ -18,6 +18,8 @@ from fewvox.parallel import one_blas_thread
 
 # Nats that turn the ratio of two likelihoods into the odds of speech. Chosen on held-out source speech in noise.
 _SPEECH_PRIOR = 2.0
+# Enough to hold the end of a command, whose level tells the near talker from the others.
+_PREVIEW_CONTEXT_FRAMES = 80
 
 
 class SpeechDetector:
@@ -67,14 +69,27 @@ class ScoreStream:
     def __init__(self, model: SpeechModel, rate: float, speaker: Normalisation | None = None, *, hops: int = 1) -> None:
         self._audio, self._analyser = audio.Stream(rate, RATE_HZ), model.codebook.front_end.analyser()
         self.scorer = model.codebook.scorer(speaker or Normalisation(), live=True, hops=hops)
-        self._finished = False
+        self._codebook, self._finished = model.codebook, False
         self._unframed, self._powers, self._forgotten = np.zeros(0, np.float32), list[float](), 0
+        self._frames, self._first_frame = np.zeros((0, model.codebook.front_end.width), np.float32), 0
+        self._scored, self._hop = 0, hops * model.codebook.stream_hop
+
+    @property
+    def due_seconds(self) -> float:
+        """The time in the stream up to which audio must be pushed before more scores come."""
+        frames = self._scored + self._hop + self._codebook.context[1]
+        return (frames * USUAL.step + (USUAL.window - USUAL.step) // 2) / RATE_HZ
 
     @one_blas_thread
     def push(self, samples: ArrayLike | bytes) -> list[Scores]:
         if self._finished:
             raise InputError("This stream has been finished. Start another.")
-        return self.scorer.push(self._analysed(self._audio.push(samples)))
+        dropped = max(self._scored - _PREVIEW_CONTEXT_FRAMES - self._first_frame, 0)
+        self._frames, self._first_frame = self._frames[dropped:], self._first_frame + dropped
+        self._frames = np.concatenate([self._frames, frames := self._analysed(self._audio.push(samples))])
+        blocks = self.scorer.push(frames)
+        self._scored += sum(map(len, blocks))
+        return blocks
 
     @one_blas_thread
     def finish(self) -> list[Scores]:
@@ -82,6 +97,17 @@ class ScoreStream:
             return []
         self._finished = True
         return list(self.scorer.run([self._analysed(self._audio.flush()), self._analyser.finish()]))
+
+    def preview(self, frame: int) -> Scores | None:
+        """Provisional scores of the look-ahead after a block of the last push, which ended at this frame.
+
+        They lack the look-ahead of their own. None if the stream has ended.
+        """
+        if self._finished:
+            return None
+        at, ahead = frame - self._first_frame, self._codebook.context[1]
+        window = self._frames[max(at - _PREVIEW_CONTEXT_FRAMES, 0) : at + ahead]
+        return self._codebook.score(window, self._codebook.front_end.updated(Normalisation(), window))[-ahead:]
 
     def levels_db(self, first: int, stop: int) -> Floats:
         """The level of each of these frames, counted from the stream's start."""

@@ -119,6 +119,11 @@ class KeywordStream:
     def __init__(self, spotter: KeywordSpotter, rate: float) -> None:
         self._scores, self._search = ScoreStream(spotter.model, rate, hops=_HOPS), KeywordSearch(spotter, live=True)
 
+    @property
+    def due_seconds(self) -> float:
+        """The time in the stream before which a push gives nothing. Holding audio back until then saves work."""
+        return self._scores.due_seconds
+
     @one_blas_thread
     def push(self, samples: ArrayLike | bytes) -> list[Hit]:
         """samples: an array, or mono 16-bit little-endian PCM."""

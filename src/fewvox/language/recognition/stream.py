@@ -30,7 +30,12 @@ from fewvox.parallel import one_blas_thread
 
 # A command is complete if its path leads the incomplete ones by so many nats: by the first after the shorter pause,
 # which it does only if nothing else can follow, and by the second after the longer.
-_LEADS = (12.0, -6.0)
+_CLOSED_LEAD, _OPEN_LEAD = 12.0, -6.0
+# The search must have seen this much of a pause, which is longer than the closure of a stop.
+_LEAST_PAUSE_FRAMES = 10
+# The look-ahead is silent if no frame is this likely to be speech: an [s] at its end may get no more. A word that
+# starts in its last few frames is missed. With these, a hesitation is bridged nearly as well as by the final scores.
+_SILENT, _BLIND_FRAMES = 0.1, 2
 # Speech further than this before a command is another utterance, and is not held against it.
 _CONTEXT_FRAMES = 50
 # Sound before a command is no part of it if its peak is this far under the command's, and wholly so 6 dB higher.
@@ -74,6 +79,11 @@ class RecognitionStream:
     def speaker(self) -> Normalisation:
         """What has been learned of the voice and microphone, to pass to a later stream."""
         return self._scores.scorer.normalisation
+
+    @property
+    def due_seconds(self) -> float:
+        """The time in the stream before which a push gives nothing. Holding audio back until then saves work."""
+        return self._scores.due_seconds
 
     @property
     def partial(self) -> str:
@@ -157,13 +167,9 @@ class RecognitionStream:
     def _command(self) -> Recognition | None:
         """The command that has just been completed, if any. Words that lead nowhere are forgotten."""
         search = self._decoder.search
-        if not (pause := _pause_after_words(search.partial(), search.frames)):
+        if (pause := _pause_after_words(search.partial(), search.frames)) < _LEAST_PAUSE_FRAMES:
             return None
-        lead = search.lead_of_ending(self._recognizer.model.tree.positions)
-        waits = self._endpoints.command, self._endpoints.open_command
-        if any(
-            pause >= round(wait / FRAME_SECONDS) and lead > least for wait, least in zip(waits, _LEADS, strict=True)
-        ):
+        if self._is_over(pause):
             heard = self._conclude()
             if heard and heard.confidence >= self._recognizer.threshold:
                 self._endpointer.finish()
@@ -174,6 +180,25 @@ class RecognitionStream:
         if pause >= self._pause_frames and self._recognizer.reject:
             self._restart(self._now - pause)
         return None
+
+    def _is_over(self, pause: int) -> bool:
+        """Whether a sentence is complete, and its pause long enough. Silence in the look-ahead counts toward that."""
+        recognizer, search = self._recognizer, self._decoder.search
+        lead = search.lead_of_ending(recognizer.model.tree.positions)
+        wait = self._endpoints.command if lead > _CLOSED_LEAD else self._endpoints.open_command
+        if (lacking := round(wait / FRAME_SECONDS) - pause) > max(
+            recognizer.model.codebook.context[1] - _BLIND_FRAMES, 0
+        ):
+            return False
+        if lead <= _OPEN_LEAD:
+            # A longer sentence that starts with the same words may be likelier, and has not yet paid to end its pause.
+            said, *complete = (recognizer.readings([path])[0].labels for path in (search.partial(), *search.ended()))
+            if said not in complete:
+                return False
+        if lacking <= 0 or (scores := self._scores.preview(self._now)) is None:
+            return lacking <= 0
+        ahead = recognizer.frames(scores)
+        return bool((ahead.speech * ahead.nearness).max() < _SILENT)
 
     def _at_endpoint(self) -> Recognition:
         recognizer, refused, self._refused = self._recognizer, self._refused, Recognition()
