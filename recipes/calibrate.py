@@ -15,7 +15,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from rapidfuzz import process
+from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Indel
 from sklearn.neural_network import MLPClassifier
 
@@ -41,6 +41,8 @@ SHARES = {"listed": 0.45, "rivals": 0.38, "near miss": 0.11, "other": 0.04, "no 
 # These languages are adapted to first, since most users' models are.
 _ADAPTED = {"fa-cv": "fa", "hsb-cv": "hsb"}
 _KEYWORD_LISTS, _KEYWORDS = 3, 20
+# A wrong hit is left out if this percentage of its letters match a part of the text.
+_ALIKE = 75
 _LIST_SIZES = (8, 30, 120)
 # The share of a list's phones that are made wrong.
 _ACCENT = 0.07
@@ -181,7 +183,8 @@ def keyword_trials(model: SpeechModel, heard: Sequence[Heard], name: str) -> Ite
             search = KeywordSearch(spotter, live=False)
             for hit, evidence in *search.candidates(each.scores), *search.candidates(None):
                 right = f" {hit.text} " in f" {each.text} "
-                if right or hit.text not in each.text:  # Inside a longer word, it sounds the same.
+                # These texts are full of words that sound nearly the same, such as "message" and "messages".
+                if right or fuzz.partial_ratio(hit.text, each.text.center(len(hit.text))) < _ALIKE:
                     yield Trial("keyword", right, evidence, each.clean, name)
 
 

@@ -27,10 +27,21 @@ _SPEECH_DB = -7.0
 
 def in_another_voice(frames: Floats, random: np.random.Generator) -> Floats:
     """At another tempo, and with the spectrum stretched as by a longer or shorter vocal tract."""
-    tempo, stretch = np.exp(random.uniform(-0.15, 0.15)), np.exp(random.uniform(-0.06, 0.06))
-    rows = np.arange(0, len(frames), tempo).astype(int)
-    bands = np.minimum(np.arange(BANDS) * stretch, BANDS - 1)
-    return np.asarray(frames[rows] @ np.maximum(1 - np.abs(np.arange(BANDS)[:, None] - bands), 0), np.float32)
+    return _stretched(frames[np.arange(0, len(frames), np.exp(random.uniform(-0.15, 0.15))).astype(int)], random)
+
+
+def _stretched(frames: Floats, random: np.random.Generator) -> Floats:
+    bands = np.minimum(np.arange(BANDS) * np.exp(random.uniform(-0.06, 0.06)), BANDS - 1)
+    lower = bands.astype(int)
+    below, above = frames[:, lower], frames[:, np.minimum(lower + 1, BANDS - 1)]
+    return np.asarray(below + (bands - lower).astype(np.float32) * (above - below), np.float32)
+
+
+def _recoloured(frames: Floats, random: np.random.Generator) -> Floats:
+    """As through another microphone, with the same power."""
+    gains = np.exp(random.uniform(0, 3) * DECIBEL * random.normal(size=len(_COSINES)) @ _COSINES)
+    power = np.exp(frames).sum(0)
+    return np.asarray(frames + np.log(gains * power.sum() / (gains @ power)).astype(np.float32))
 
 
 class Augmenter:
@@ -44,8 +55,8 @@ class Augmenter:
         self._flicker = np.random.default_rng(0).gamma(_BINS, 1 / _BINS, (4096, BANDS)).astype(np.float32)
 
     def __call__(self, levelled: Floats, states: Ints, random: np.random.Generator) -> tuple[Floats, Ints]:
-        """The frames in a random scene, relative to their new peak, and their states there."""
-        frames = levelled.astype(np.float32)
+        """The frames in another voice and a random scene, relative to their new peak, and their states there."""
+        frames = _recoloured(_stretched(levelled.astype(np.float32), random), random)
         if random.random() > _STAGED:
             return frames, states
         power, count, talking = np.exp(frames), len(frames), random.random() < _TALK

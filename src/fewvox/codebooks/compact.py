@@ -31,6 +31,7 @@ _JUMP = 4 * DECIBEL
 class CompactCodebook(NeuralCodebook):
     kind = "compact"
     tuning_frames = 270_000  # 45 minutes, in new scenes each time.
+    kept_change = 0.65  # On new Slovenian, Amharic and English speakers, all of it fits the corpus too closely.
     stem: Layer
     """Filters that slide over small patches of time and frequency."""
     subtracts_speaker_mean: bool = False

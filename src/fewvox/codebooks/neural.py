@@ -12,7 +12,7 @@ from fewvox.arrays import Floats
 from fewvox.codebooks.base import AdaptationSet, Codebook, Example
 from fewvox.codebooks.network import Network
 from fewvox.codebooks.normalisation import RANGE, Normalisation
-from fewvox.codebooks.tuning import Head, TuningInput, frozen_part, tune
+from fewvox.codebooks.tuning import Head, TuningInput, frozen_part, moved_toward, tune
 from fewvox.dsp.filterbank import BANDS
 from fewvox.hmm.scores import SILENCE, Scores
 from fewvox.store import Stored
@@ -31,6 +31,8 @@ class NeuralCodebook(Codebook):
     most_kept = 32
     tuning_frames: ClassVar[int] = 0
     """A small corpus is repeated until tuning has heard so many."""
+    kept_change: ClassVar[float] = 1.0
+    """The share of tuning's change to the weights that is kept (Wortsman et al. 2022)."""
     prior: Floats
     """The mean levelled spectrum of the training speech (BANDS,), from which normalisation starts."""
     network: Network
@@ -91,7 +93,7 @@ class NeuralCodebook(Codebook):
         epochs = math.ceil(share * np.clip(round(self.tuning_frames / frames), *_EPOCHS))
         tuning_input = self.tuning_input(examples, distant_state)
         network = tune(self.head, examples, epochs, weights, average, speech.executor, tuning_input)
-        return replace(self, network=network)
+        return replace(self, network=moved_toward(self.network, network, self.kept_change))
 
     def contents(self) -> tuple[dict[str, Any], dict[str, Floats]]:
         settings, arrays = self.network.contents("codebook")

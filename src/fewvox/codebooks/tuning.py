@@ -99,6 +99,16 @@ def tune(
     return working.network
 
 
+def moved_toward(start: Network, end: Network, share: float) -> Network:
+    """With each weight this share of the way from one network to the other, rounded as the model file will hold it."""
+
+    def between(old: Layer, new: Layer) -> Layer:
+        weight = (old.weight + share * (new.weight - old.weight)).astype(np.float16).astype(np.float32)
+        return Layer(weight, old.bias + share * (new.bias - old.bias))
+
+    return replace(start, layers=tuple(map(between, start.layers, end.layers)))
+
+
 def _shuffled(examples: Sequence[Example], epochs: int) -> list[list[Example]]:
     """Groups of pieces of the examples, each for one step. Pieces mix many speakers into a step."""
     random, pieces = np.random.default_rng(0), []

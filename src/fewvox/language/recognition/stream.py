@@ -7,7 +7,6 @@ speech that matched nothing, and the utterances of n-grams and phones, which cou
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,8 +39,8 @@ _SILENT, _BLIND_FRAMES = 0.1, 2
 _CONTEXT_FRAMES = 50
 # Sound before a command is no part of it if its peak is this far under the command's, and wholly so 6 dB higher.
 _DISTANT_DB = 15.0
-# A reading with this confidence was probably meant as a command, and not as conversation.
-_PLAUSIBLE = 0.2
+# A reading with these odds by its sound alone was probably meant as a command, and not as conversation.
+_PLAUSIBLE_ODDS = 0.25
 # While nothing is said, the search starts afresh this often, so that memory is bounded.
 _IDLE_FRAMES = 300
 
@@ -232,14 +231,12 @@ class RecognitionStream:
             heard = replace(heard, scores=replace(heard.scores, faintness=faintness), speech_before=before * near)
             if recognizer.reject and WILDCARD_WORD.label not in readings[0].labels:
                 span = self._first_frame + start, self._now - _pause_after_words(path, frames)
-        conclude = partial(recognizer.conclude, readings, heard, self._first_frame * FRAME_SECONDS)
-        alone = conclude()
-        if not span or alone.confidence < _PLAUSIBLE:
-            return alone
-        doubt = self._surroundings.doubt(*span)
+        doubt = self._surroundings.doubt(*span) if span else 0.0
+        result = recognizer.conclude(readings, heard, self._first_frame * FRAME_SECONDS, doubt)
         # Even if it is refused, or one refusal would lead to the next.
-        self._surroundings.explain(*span)
-        return conclude(doubt) if doubt else alone
+        if span and result.confidence * np.exp(doubt) >= _PLAUSIBLE_ODDS * (1 - result.confidence):
+            self._surroundings.explain(*span)
+        return result
 
     def _restart(self, frame: int) -> None:
         """Search anew from this frame."""
