@@ -21,13 +21,13 @@ class Backward:
     def __init__(self, trunk: Trunk) -> None:
         self._trunk, self.found = trunk, list[Floats]()
 
-    def into(self, inputs: Floats, pull: Floats) -> None:
+    def into(self, index: int, inputs: Floats, pull: Floats) -> None:
         """Into a layer that has nothing below it to learn."""
-        self.found += inputs.T @ pull, pull.sum(0)
+        self.found += self._trunk.layers[index].weight_gradient(inputs, pull), pull.sum(0)
 
     def through(self, index: int, inputs: Floats, pull: Floats) -> Floats:
-        self.into(inputs, pull)
-        return np.asarray(pull @ self._trunk.layers[index].weight.T)
+        self.into(index, inputs, pull)
+        return self._trunk.layers[index].input_gradient(pull)
 
     def through_blocks(self, blocks: range, tape: list[Floats], pull: Floats, *, onward: bool) -> Floats:
         """tape: from `Trunk.blocks`.  onward: whether the result is needed, for a layer below the first block."""
@@ -35,7 +35,7 @@ class Backward:
             active, tapped, hidden = tape.pop(), tape.pop(), tape.pop()
             inner = self.through(2 + 2 * block, active, pull) * (active > 0)
             if block == blocks.start and not onward:
-                self.into(tapped, inner)
+                self.into(1 + 2 * block, tapped, inner)
             else:
                 taps = _through_taps(self.through(1 + 2 * block, tapped, inner), *self._trunk.delays[block])
                 pull = pull + through_rms_norm(hidden, taps)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -69,7 +70,12 @@ class CompactCodebook(NeuralCodebook):
         padded = (np.maximum(centred - self.prior, -DEPTH) / UNIT).take(np.arange(-1, len(centred) + 2), 0, mode="clip")
         patches = np.empty(((len(centred) + 1) // 2, PATCHES, PATCH_FRAMES, PATCH_BANDS), np.float32)
         _cut_patches(padded, patches)
-        return self.stem(patches.reshape(-1, PATCH_FRAMES * PATCH_BANDS), rectify=True).reshape(len(patches), -1)
+        outputs = self._packed_stem(patches.reshape(-1, PATCH_FRAMES * PATCH_BANDS), rectify=True)
+        return outputs.reshape(len(patches), -1)
+
+    @cached_property
+    def _packed_stem(self) -> Layer:
+        return self.stem.packed()
 
     def prepare(self, frames: Floats, normalisation: Normalisation) -> Floats:
         """The frames themselves, two to a row, so that tuning can put them in a new scene each time."""
@@ -81,7 +87,7 @@ class CompactCodebook(NeuralCodebook):
 
         def staged(piece: Example, random: np.random.Generator) -> Example:
             frames, states = augment(piece.inputs.reshape(-1, BANDS), piece.states, random)
-            return Example(frozen_part(self.network, self.filtered(frames)), states)
+            return Example(frozen_part(self.head.network, self.filtered(frames)), states)
 
         return staged
 
@@ -105,7 +111,7 @@ class _LiveScorer(Scorer):
 
     def __init__(self, codebook: CompactCodebook, normalisation: Normalisation, hop: int) -> None:
         self.normalisation, self._codebook, self._hop = normalisation, codebook, hop
-        self._peak, self._window, self._network = PeakTracker(), Window(2, 2), NetworkStream(codebook.network)
+        self._peak, self._window, self._network = PeakTracker(), Window(2, 2), NetworkStream(codebook.head.network)
         self._waiting = self._recent = np.zeros((0, BANDS), np.float32)
         self._recent_peaks: Floats = np.zeros(0, np.float32)
         self._unscored = 0
@@ -126,7 +132,7 @@ class _LiveScorer(Scorer):
         self._recent_peaks = peaks = np.append(self._recent_peaks[kept:], self._peak.peaks(frames))
         fresh, repeated = len(recent) - len(frames), 0
         if self._peak.lasting > peaks.min() + _JUMP:
-            self._window, self._network = Window(2, 2), NetworkStream(codebook.network)
+            self._window, self._network = Window(2, 2), NetworkStream(codebook.head.network)
             fresh, repeated = 0, len(recent) - self._unscored
             np.maximum(peaks, self._peak.lasting, out=peaks)
         levelled = np.maximum(recent[fresh:] - peaks[fresh:, None], -RANGE)

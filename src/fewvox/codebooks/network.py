@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from fewvox.arrays import Floats, Ints
+from fewvox.codebooks.products import AVAILABLE, PackedMatrix
 from fewvox.jit import kernel
 from fewvox.store import Stored
 
@@ -62,6 +64,17 @@ class Layer:
         _shift(output, self.bias, np.float32(0 if rectify else -np.inf))
         return output
 
+    def packed(self) -> "Layer":
+        """The same layer, as fast as this processor allows. Later changes to `weight` do not reach it."""
+        return _PackedLayer(self.weight, self.bias, PackedMatrix.of(self.weight)) if AVAILABLE else self
+
+    def input_gradient(self, pull: Floats) -> Floats:
+        """pull: the gradient of the outputs."""
+        return np.asarray(pull @ self.weight.T)
+
+    def weight_gradient(self, inputs: Floats, pull: Floats) -> Floats:
+        return np.asarray(inputs.T @ pull)
+
     def to_arrays(self, name: str) -> dict[str, Floats]:
         return {f"{name}.weight": self.weight.astype(np.float16), f"{name}.bias": self.bias}
 
@@ -71,6 +84,33 @@ class Layer:
         if not weight.size:
             raise ValueError(f"{name} is empty")
         return cls(weight, stored.array(f"{name}.bias", weight.shape[1:], np.float32, (-1e3, 1e3)))
+
+
+@dataclass(frozen=True, eq=False)
+class _PackedLayer(Layer):
+    """A layer whose products are made in 16-bit integers."""
+
+    matrix: PackedMatrix
+
+    def __call__(self, values: Floats, *, rectify: bool = False) -> Floats:
+        return self.matrix.product(values, self.bias, 0 if rectify else -np.inf)
+
+    def packed(self) -> Layer:
+        return self
+
+    def input_gradient(self, pull: Floats) -> Floats:
+        return self._transposed.product(pull)
+
+    def weight_gradient(self, inputs: Floats, pull: Floats) -> Floats:
+        return PackedMatrix.of(pull).product(inputs.T)
+
+    @cached_property
+    def _transposed(self) -> PackedMatrix:
+        return PackedMatrix.of(self.weight.T)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's worker packs it anew, since its processor may be of another kind."""
+        return Layer.packed, (Layer(self.weight, self.bias),)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +126,10 @@ class Trunk:
     def context(self) -> tuple[int, int]:
         """In frames."""
         return 2 * sum(before for before, _ in self.delays), 2 * sum(after for _, after in self.delays)
+
+    def packed(self) -> Self:
+        """With `Layer.packed` layers."""
+        return replace(self, layers=tuple(layer.packed() for layer in self.layers))
 
     def hidden(self, steps: Floats) -> Floats:
         """The last block's output."""
@@ -108,7 +152,9 @@ class Trunk:
             active *= kept
         if tape is not None:
             tape += hidden, tapped, active
-        return np.asarray(hidden[steps] + self.layers[2 + 2 * block](active))
+        output = self.layers[2 + 2 * block](active)
+        output += hidden[steps]
+        return output
 
     def contents(self, name: str) -> tuple[dict[str, Any], dict[str, Floats]]:
         arrays = (layer.to_arrays(f"{name}.{index}") for index, layer in enumerate(self.layers))

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -55,12 +56,13 @@ class NeuralCodebook(Codebook):
         """For letters and their parts: output weights on the network's trunk, with the bias last. Often none."""
         return {}
 
-    @property
+    @cached_property
     def head(self) -> Head:
-        return Head(self.network, self.log_priors, self.flattening)
+        """Its network is the packed one, which does all the scoring."""
+        return Head(self.network.packed(), self.log_priors, self.flattening)
 
     def score(self, frames: Floats, normalisation: Normalisation) -> Scores:
-        return self.score_embedded(self.network.embed(self.steps(frames, normalisation))[: len(frames)])
+        return self.score_embedded(self.head.network.embed(self.steps(frames, normalisation))[: len(frames)])
 
     def score_embedded(self, embedded: Floats) -> Scores:
         densities = self.head.log_densities(embedded)
@@ -70,7 +72,7 @@ class NeuralCodebook(Codebook):
         return replace(scores, distant=np.exp(np.clip(distant - best, -60, 60)))
 
     def prepare(self, frames: Floats, normalisation: Normalisation) -> Floats:
-        return frozen_part(self.network, self.steps(frames, normalisation))
+        return frozen_part(self.head.network, self.steps(frames, normalisation))
 
     def adapted(self, speech: AdaptationSet) -> Self:
         return self._tuned(speech, 1.0)

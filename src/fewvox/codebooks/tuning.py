@@ -40,7 +40,7 @@ class Head:
     def log_densities(self, embedded: Floats) -> Floats:
         """(frames, prototypes), up to a term for each frame, from what `Network.embed` gives."""
         output = self.network.layers[-1]
-        return Layer(output.weight, self.flattening * (output.bias - self.log_priors))(self.flattening * embedded)
+        return replace(output, bias=self.flattening * (output.bias - self.log_priors))(self.flattening * embedded)
 
 
 def tuned_blocks(network: Network) -> range:
@@ -82,21 +82,22 @@ def tune(
     """Examples have a row for every two frames."""
     first = 1 + 2 * tuned_blocks(head.network).start
     copies = [Layer(layer.weight.copy(), layer.bias.copy()) for layer in head.network.layers[first:]]
-    working = replace(head, network=replace(head.network, layers=(*head.network.layers[:first], *copies)))
+    network = replace(head.network, layers=(*head.network.layers[:first], *copies))
     values = [array for layer in reversed(copies) for array in (layer.weight, layer.bias)]
     groups = _shuffled(examples, epochs)
     adam = Adam(values, _RATE, len(groups), executor)
 
-    def shard_gradients(step: int, shard: int) -> list[Floats]:
+    def shard_gradients(working: Head, step: int, shard: int) -> list[Floats]:
         random = np.random.default_rng([epochs, step, shard])
         pieces = [tuning_input(piece, random) for piece in groups[step - 1][shard::SHARDS]]
         return gradients(working, _joined(pieces), weights, average)[1]
 
     for step in progress.track(range(1, len(groups) + 1), "Adapting the codebook", len(groups)):
-        adam.climb(local_map(executor, partial(shard_gradients, step), range(SHARDS)))
+        working = replace(head, network=network.packed())
+        adam.climb(local_map(executor, partial(shard_gradients, working, step), range(SHARDS)))
     for layer in copies:
         layer.weight[:] = layer.weight.astype(np.float16)  # As the model file will hold it.
-    return working.network
+    return network
 
 
 def moved_toward(start: Network, end: Network, share: float) -> Network:

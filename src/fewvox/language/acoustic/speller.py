@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -32,7 +33,11 @@ class Speller:
 
     def log_probabilities(self, steps: Floats) -> Floats:
         """(steps, letters)"""
-        return log_softmax(self.output(rms_norm(self.trunk.hidden(steps))))
+        return log_softmax(self.output(rms_norm(self._packed_trunk.hidden(steps))))
+
+    @cached_property
+    def _packed_trunk(self) -> Trunk:
+        return self.trunk.packed()
 
     def contents(self) -> tuple[dict[str, Any], dict[str, Floats]]:
         settings, arrays = self.trunk.contents(_NAME)

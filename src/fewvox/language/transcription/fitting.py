@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, pairwise
 
@@ -80,7 +80,7 @@ def gradients(
     backward.found += normal.T @ pull @ student.membership.T, student.membership @ pull.sum(0)
     if kept is not None:
         pull = through_rms_norm(hidden, pull @ output.weight.T)
-        backward.into(steps, backward.through_blocks(blocks, tape, pull, onward=True))
+        backward.into(0, steps, backward.through_blocks(blocks, tape, pull, onward=True))
     return sum(fit.log_likelihood for fit in fits), backward.found
 
 
@@ -113,17 +113,20 @@ def fit(
     adam = Adam(student.values[:2] if frozen else student.values, rate, len(groups), executor, 15)
     aside = None if frozen else student.membership.shape[1]
 
-    def shard_gradients(step: int, lessons: Sequence[Lesson], shard: int) -> list[Floats]:
+    def shard_gradients(working: Student, step: int, lessons: Sequence[Lesson], shard: int) -> list[Floats]:
         random, own = np.random.default_rng([len(groups), step, shard]), lessons[shard::SHARDS]
         inputs = [lesson.steps(int(random.integers(len(lesson.versions)))) for lesson in own]
         graphs = [ctc.letter_graph(lesson.letters, aside) for lesson in own]
         if frozen:
-            return gradients(student, inputs, graphs, None)[1]
+            return gradients(working, inputs, graphs, None)[1]
         thinned = [_thinned(steps, random) for steps in inputs]
-        return gradients(student, thinned, graphs, list(_kept(student.trunk, inputs, random)))[1]
+        return gradients(working, thinned, graphs, list(_kept(student.trunk, inputs, random)))[1]
 
+    working = student
     for step, lessons in enumerate(progress.track(groups, stage, len(groups))):
-        adam.climb(local_map(executor, partial(shard_gradients, step, lessons), range(min(SHARDS, len(lessons)))))
+        working = replace(student, trunk=(working if frozen else student).trunk.packed())
+        shards = range(min(SHARDS, len(lessons)))
+        adam.climb(local_map(executor, partial(shard_gradients, working, step, lessons), shards))
 
 
 def _thinned(steps: Floats, random: np.random.Generator) -> Floats:
