@@ -31,15 +31,19 @@ class TranscriptFit:
     gains: Floats
     unit: float
     """In nats."""
+    weakest: float
+    """The most nats that a run of segments loses by how it sounds. What any pause costs to enter is not counted."""
 
     @classmethod
     def of(cls, acoustic: AcousticModel, segmentation: Segmentation, scores: Scores) -> "TranscriptFit":
         speech, pause = acoustic.background.log_outputs(scores).T
+        in_pauses = np.add.reduceat(np.minimum(pause - speech, 0), segmentation.edges[:-1])
         pause = pause - scores.pause
         gains = segmentation.scores - np.add.reduceat(np.maximum(speech, pause), segmentation.edges[:-1])
+        by_sound = np.where(segmentation.phones == SILENCE, in_pauses, gains * (segmentation.phones >= SPECIAL))
         room = -np.mean(speech[speech > pause] if (speech > pause).any() else speech)
         unit = max(float(room), 1e-3)
-        return cls(segmentation, gains / unit, unit)
+        return cls(segmentation, gains / unit, unit, _worst_run(by_sound)[0])
 
     def stretched(self, frames: Ints) -> "TranscriptFit":
         """With each edge e moved to frames[e]. A gain grows with its segment, and a loss counts only once."""
@@ -47,7 +51,7 @@ class TranscriptFit:
         gaps = tuple(gap._replace(start=int(frames[gap.start]), stop=int(frames[gap.stop])) for gap in old.gaps)
         factors = np.diff(frames[old.edges]) / np.diff(old.edges)
         new = replace(old, edges=frames[old.edges], scores=old.scores * factors, gaps=gaps)
-        return TranscriptFit(new, np.maximum(self.gains, self.gains * factors), self.unit)
+        return replace(self, segmentation=new, gains=np.maximum(self.gains, self.gains * factors))
 
     @property
     def fit(self) -> float:
@@ -72,17 +76,6 @@ class TranscriptFit:
         """Whether boundaries that were given, and not searched for, are too far off to be someone's judgement."""
         return self.fit < _LEAST_FIXED_FIT
 
-    def worst_stretch(self) -> tuple[float, int, int]:
-        """The greatest loss over any run of segments, and that run's first and last frames."""
-        totals = np.append(0, np.cumsum(self.gains * self._judged))
-        stop = int((np.maximum.accumulate(totals) - totals).argmax())
-        first = int(totals[: stop + 1].argmax())
-        return (
-            float(totals[first] - totals[stop]),
-            int(self.segmentation.edges[first]),
-            int(self.segmentation.edges[stop]),
-        )
-
     @property
     def _judged(self) -> Floats:
         return np.asarray((self.segmentation.phones >= SPECIAL) | (self.segmentation.phones == SILENCE))
@@ -96,5 +89,13 @@ class TranscriptFit:
         # With no known word, the fit is only what the pauses cost.
         if self.fit < _LEAST_FIT and (self.segmentation.phones >= SPECIAL).any():
             return 0, int(self.segmentation.edges[-1])
-        loss, first, stop = self.worst_stretch()
-        return (first, stop) if loss > _MOST_LOSS_FRAMES else None
+        (loss, first, stop), edges = _worst_run(self.gains * self._judged), self.segmentation.edges
+        return (int(edges[first]), int(edges[stop])) if loss > _MOST_LOSS_FRAMES else None
+
+
+def _worst_run(gains: Floats) -> tuple[float, int, int]:
+    """The greatest loss over any run, and that run's first index and its end."""
+    totals = np.append(0, np.cumsum(gains))
+    stop = int((np.maximum.accumulate(totals) - totals).argmax())
+    first = int(totals[: stop + 1].argmax())
+    return float(totals[first] - totals[stop]), first, stop

@@ -4,7 +4,7 @@ The plain alignment stands unless some stretch fits badly. Then the search may l
 lacks, and the clip is scored again in case some of its speech was taken for background.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,6 +14,7 @@ import numpy as np
 
 from fewvox import progress
 from fewvox.arrays import Bools, Floats
+from fewvox.codebooks.normalisation import DECIBEL
 from fewvox.codebooks.pauses import loud_frames
 from fewvox.dsp.filterbank import FRAME_SECONDS
 from fewvox.formats.annotations.stretches import overlaps
@@ -30,8 +31,9 @@ from fewvox.parallel import ordered_map
 _LEAST_GAP_FRAMES = 20
 # Given gaps, any words find some place. So they must then fit this well.
 _LEAST_FIT_WITH_GAPS = 0.0
-# A clip is scored again if this many loud frames were taken for background.
-_IGNORED_FRAMES = 20
+# Scoring a clip again doubles its cost, so it needs a reason: a gap, a doubt, or one of these. They are loud frames
+# taken for background, a long phone, a weak stretch, and a word far under the loudest. Chosen on Slovenian interviews.
+_IGNORED_FRAMES, _HELD_FRAMES, _WEAK_NATS, _QUIET_WORD = 20, 50, 24.0, 18 * DECIBEL
 # The new scores are used if they gain this many nats more.
 _FOREGROUND_COST = 20.0
 
@@ -76,16 +78,17 @@ class ScreenedClip:
         return runs if self.gaps else [self.clip]
 
 
-def judge(acoustic: AcousticModel, pieces: Sequence[Clip], executor: Executor, stage: str) -> list[ScreenedClip]:
+def judge(acoustic: AcousticModel, pieces: Sequence[Clip], executor: Executor, stage: str) -> Iterator[ScreenedClip]:
+    """Each piece's verdict, as soon as it is ready."""
     groups = batches(pieces)
     judged = chain.from_iterable(
         progress.track(ordered_map(executor, partial(_judge, acoustic), groups), stage, len(groups))
     )
     # A clip that comes back from another process brings its own copy of a long transcript, which is not kept.
-    return [
+    return (
         replace(verdict, clip=replace(piece, foreground=verdict.clip.foreground))
         for piece, verdict in zip(pieces, judged, strict=True)
-    ]
+    )
 
 
 def _judge(acoustic: AcousticModel, clips: Iterable[Clip]) -> list[ScreenedClip]:
@@ -95,11 +98,12 @@ def _judge(acoustic: AcousticModel, clips: Iterable[Clip]) -> list[ScreenedClip]
 def _verdict(acoustic: AcousticModel, clip: Clip) -> ScreenedClip:
     """Kept phones are screened too: the transcript like any other, and then their own times."""
     front_end, utterance, whole = acoustic.model.codebook.front_end, clip.utterance, (clip.start, clip.end)
-    scores = guided_scores(acoustic, clip, quiet=front_end.faint(clip.features()))
-    fit = _best_fit(acoustic, clip, scores)
-    if fit and _may_have_ignored_speech(acoustic, clip, scores, fit):
+    features = clip.features()
+    scores = guided_scores(acoustic, clip, quiet=front_end.faint(features))
+    fit, energy = _best_fit(acoustic, clip, scores), front_end.energies(features)
+    if fit and front_end.has_background and _may_have_ignored_speech(acoustic, energy, scores, fit):
         others = guided_scores(acoustic, clip.foregrounded())
-        other, loud = _foreground_fit(acoustic, clip, others), loud_frames(front_end.energies(clip.features()))
+        other, loud = _foreground_fit(acoustic, clip, others), loud_frames(energy)
         if other and other.nats(loud) > fit.nats(loud) + _FOREGROUND_COST:
             clip, scores, fit = clip.foregrounded(), others, other
     doubt, misfit = _doubt(clip, fit)
@@ -127,7 +131,7 @@ def _best_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> Transcript
     if not (segmentation := viterbi_align(acoustic, clip, scores)):
         return None
     plain = TranscriptFit.of(acoustic, segmentation, scores)
-    if _has_weak_stretch(plain) and (gapped := viterbi_align(acoustic, clip, scores, GAP_COST)) and gapped.gaps:
+    if plain.weakest > GAP_COST and (gapped := viterbi_align(acoustic, clip, scores, GAP_COST)) and gapped.gaps:
         fit = TranscriptFit.of(acoustic, gapped, scores)
         if fit.fit > _LEAST_FIT_WITH_GAPS:
             return fit
@@ -141,17 +145,16 @@ def _foreground_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> Tran
     return fit and fit.stretched(np.append(kept, clip.frames))
 
 
-def _has_weak_stretch(fit: TranscriptFit) -> bool:
-    return fit.worst_stretch()[0] * fit.unit > GAP_COST / 2
-
-
-def _may_have_ignored_speech(acoustic: AcousticModel, clip: Clip, scores: Scores, fit: TranscriptFit) -> bool:
-    front_end = acoustic.model.codebook.front_end
-    if not front_end.has_background:
-        return False
+def _may_have_ignored_speech(acoustic: AcousticModel, energy: Floats, scores: Scores, fit: TranscriptFit) -> bool:
+    segmentation = fit.segmentation
+    if segmentation.gaps or fit.weakest > _WEAK_NATS or fit.misfit():
+        return True
+    if np.diff(segmentation.edges)[segmentation.words >= 0].max(initial=0) >= _HELD_FRAMES:
+        return True
+    if any(energy[first:stop].max() < energy.max() - _QUIET_WORD for first, stop in segmentation.word_edges()):
+        return True
     speech, pause = acoustic.background.log_outputs(scores).T
-    ignored = loud_frames(front_end.energies(clip.features())) & (pause > speech)
-    return bool(fit.segmentation.gaps) or _has_weak_stretch(fit) or ignored.sum() >= _IGNORED_FRAMES
+    return bool((loud_frames(energy) & (pause > speech)).sum() >= _IGNORED_FRAMES)
 
 
 def _doubt(clip: Clip, fit: TranscriptFit | None) -> tuple[str, Span | None]:

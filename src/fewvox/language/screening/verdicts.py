@@ -48,7 +48,7 @@ def screen(
     acoustic: AcousticModel, clips: Sequence[Clip], cuttings: Mapping[Clip, Cutting], executor: Executor
 ) -> tuple[ScreenedUtterance, ...]:
     """Judge the short clips, and the long ones by their `cuttings`."""
-    judged = iter(judge(acoustic, pieces_of(clips, cuttings), executor, "Checking transcripts"))
+    judged = judge(acoustic, pieces_of(clips, cuttings), executor, "Checking transcripts")
     return tuple(
         _screened(clip, tuple(next(judged) for _ in pieces_of([clip], cuttings)), cuttings.get(clip)) for clip in clips
     )
