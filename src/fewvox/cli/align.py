@@ -1,7 +1,5 @@
 """The `align` command."""
 
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +7,8 @@ import typer
 from typer import Option
 
 from fewvox.cli import options
-from fewvox.cli.console import finish, list_unknown, progress_bars, with_flags, with_report
+from fewvox.cli.console import finish, list_unknown, progress_bars, with_flags
+from fewvox.cli.reporting import Report
 
 app = typer.Typer()
 
@@ -40,10 +39,7 @@ def align(
     from fewvox.cluster import connected
     from fewvox.language.alignment import aligner
 
-    if report:
-        from fewvox.report.alignment import check_report, write_alignment_report
-
-        check_report(output, overwrite=overwrite)
+    page = Report(output, model, overwrite, jobs) if report else None
     with connected(scheduler, jobs) as workers, progress_bars():
         result = aligner.align(
             corpus, output, model=model, encoder=encoder, format=format, adapt=adapt, tier=tier,
@@ -51,18 +47,10 @@ def align(
             language=language, lexicon=lexicon, rules=rules, ipa=ipa,
         )  # fmt: skip
         outcomes = list(result.outcomes)
-        if report:
-            write = partial(
-                write_alignment_report,
-                [replace(alignment, doubt=with_flags(alignment.doubt)) for alignment in result.alignments],
-                output,
-                outcomes=[replace(outcome, reason=with_flags(outcome.reason)) for outcome in outcomes],
-                unknown_words={word: with_flags(reason) for word, reason in result.unknown_words.items()},
-                files=result.files,
-                model=model,
-                overwrite=overwrite,
-                jobs=jobs,
-            )
-            outcomes = with_report(outcomes, write)
+        if page:
+            from fewvox.report.alignment import write_alignment_report as write
+
+            unknown = {word: with_flags(reason) for word, reason in result.unknown_words.items()}
+            outcomes = page.written(write, result.alignments, outcomes, files=result.files, unknown_words=unknown)
     list_unknown(result.unknown_words)
     finish(outcomes)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, metavar="N", help="Threads to use.  [default: all cores]")]
+Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, metavar="N", help="Cores to use.  [default: all]")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that you made or edited yourself.")]
 Seed = Annotated[int, Option(min=0, help="Seed for everything random.")]

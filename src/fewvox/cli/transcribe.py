@@ -1,7 +1,5 @@
 """The `transcribe` command."""
 
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +7,8 @@ import typer
 from typer import Argument, Option
 
 from fewvox.cli import options
-from fewvox.cli.console import finish, progress_bars, say, with_flags, with_report
+from fewvox.cli.console import finish, progress_bars, say
+from fewvox.cli.reporting import Report
 
 app = typer.Typer()
 
@@ -43,23 +42,17 @@ def transcribe(
     from fewvox.cluster import connected
     from fewvox.language.transcription import batch
 
-    if report:
-        from fewvox.report.alignment import check_report, write_draft_report
-
-        check_report(output, overwrite=overwrite)
+    page = Report(output, model, overwrite, jobs) if report else None
     with connected(scheduler, jobs) as workers, progress_bars():
         result = batch.transcribe(
             inputs, output, model=model, format=format, lm=lm, tier=tier, encoder=encoder, encoding=encoding,
             overwrite=overwrite, jobs=workers,
         )  # fmt: skip
         outcomes = list(result.outcomes)
-        if report:
-            shown = [replace(outcome, reason=with_flags(outcome.reason)) for outcome in outcomes]
-            write = partial(
-                write_draft_report, result.drafts, output, outcomes=shown, files=result.files, model=model,
-                overwrite=overwrite, jobs=jobs,
-            )  # fmt: skip
-            outcomes = with_report(outcomes, write)
+        if page:
+            from fewvox.report.alignment import write_draft_report
+
+            outcomes = page.written(write_draft_report, result.drafts, outcomes, files=result.files)
     if result.drafts:
         say(result.summary)
     finish(outcomes)
