@@ -1,7 +1,7 @@
 """Align and adapt on a corpus of many hours, and report time, peak memory and scratch disk.
 
 The corpus repeats half an hour of English through symbolic links, each copy with speakers of its own. Commands use
-every core. Their scratch files and outputs go under TMPDIR, which must be a disk and not memory.
+every core, with AVX2. Their scratch files and outputs go under TMPDIR, which must be a disk and not memory.
 """
 
 import argparse
@@ -14,7 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks import inputs, results
-from benchmarks.measuring import BUILD, FEWVOX, Command, CommandError, Cost, last_line, measure, measure_compiled
+from benchmarks.instructions import on_avx2
+from benchmarks.measuring import BUILD, FEWVOX, Command, CommandError, Cost, last_line, measure
 
 JOBS = "align", "adapt", "train"
 DISTINCT_MINUTES = 30
@@ -25,7 +26,7 @@ WATCHING_SHARE = 0.03
 
 def watched(arguments: list[object], scratch: Path, threads: int) -> tuple[Cost, int]:
     """The cost, and the most bytes that were seen in the command's temporary folder."""
-    command, most, pause_seconds = Command(arguments, {"TMPDIR": str(scratch)}, last_line), 0, 0.0
+    command, most, pause_seconds = on_avx2(Command(arguments, {"TMPDIR": str(scratch)}, last_line)), 0, 0.0
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(measure, command, threads=threads)
         while wait([running], max(0.2, pause_seconds)).not_done:
@@ -65,7 +66,7 @@ def main() -> None:
             model = ["--model", options.model] if options.model and job != "train" else []
             settings = ["--language", inputs.LANGUAGE, *model, "--jobs", threads, "-o", "out"]
             try:
-                measure_compiled(Command([FEWVOX, job, few, *settings]))
+                measure(on_avx2(Command([FEWVOX, job, few, *settings])))
                 cost, scratch_bytes = watched([FEWVOX, job, corpus, *settings], folder / "scratch", threads)
             except CommandError as error:
                 raise SystemExit(str(error)) from error

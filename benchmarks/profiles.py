@@ -1,4 +1,4 @@
-"""Where the time of the speed benchmark's jobs goes, on one thread. py-spy samples the stacks; it needs ptrace."""
+"""Where the time of the speed benchmark's jobs goes, on one thread with AVX2. The sampler, py-spy, needs ptrace."""
 
 import re
 import tempfile
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks import results
 from benchmarks.inputs import write_joined
+from benchmarks.instructions import on_avx2
 from benchmarks.measuring import BUILD, FEWVOX, Command, measure_compiled
 from benchmarks.speed import CONVERT_MINUTES, Bench
 
@@ -19,14 +20,16 @@ PARTS = {
     "Filterbank": r"dsp/filterbank",
     "Tuning the network": r";tune\b",
     "Voice encoder and decoder": r"voice/(front_end|encoder|decoder|intonation)",
-    "Running the network": r"codebooks/(network|neural)",
-    "Building graphs": r"language/compiler\.py|hmm/graph",
+    "Running the network": r"codebooks/(network|neural|compact)",
+    "Building graphs": r"acoustic/graphs\.py:\d+\);(build|expand)\b|hmm/(graph|demiphones)",
     "State densities": r"hmm/scores",
     "Search and forward-backward": r"hmm/(search|trellis)",
-    "Statistics, tree and MAPCR": r"hmm/(statistics|tree|convex|plsa|adaptation)|language/(held_out|paper_methods)",
-    "Refining boundaries": r"language/boundaries",
+    "Statistics, tree and MAPCR": r"hmm/(statistics|tree|convex|plsa|adaptation)|training/(held_out|paper_methods)",
+    "Refining boundaries": r"alignment/boundaries",
+    "Judging transcripts, and confidences": r"screening/fit|codebooks/(pauses|foreground)|recognition/confidence",
+    "Vocoder: analysis": r"dsp/(analysis|pitch|envelope)",
     "Vocoder: synthesis": r"dsp/synthesis",
-    "Corpus, scratch and output files": r"fewvox/(formats/|files)|language/(clips|workspace)",
+    "Corpus, scratch and output files": r"fewvox/(formats/|files|outputs)|acoustic/clips|shutil",
     "The rest": "",
 }
 
@@ -40,7 +43,7 @@ def shares(command: Command) -> dict[str, float]:
 
     samples = Counter[str]()
     arguments = [*command.arguments, "--jobs", 1]
-    measure_compiled(replace(command, arguments=arguments))
+    measure_compiled(on_avx2(replace(command, arguments=arguments)))
     spy = [
         FEWVOX.with_name("py-spy"),
         "record",
@@ -53,7 +56,7 @@ def shares(command: Command) -> dict[str, float]:
         "stacks",
         "--",
     ]
-    measure_compiled(Command([*spy, *arguments], inspect=count))
+    measure_compiled(on_avx2(Command([*spy, *arguments], inspect=count)))
     return {part: 100 * number / samples.total() for part, number in samples.items()}
 
 

@@ -29,11 +29,14 @@ class Timing:
     most_mb: float | None = None
     by_wall: bool = False
     """Compare by the clock, not by CPU seconds."""
+    avx512: Cost | None = None
+    """fewvox's cost with AVX-512, where the processor has it. All the other costs are with AVX2."""
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Timing":
         rivals = [Rival(r["name"], r["cost"] and Cost(**r["cost"]), r["factor"]) for r in saved["rivals"]]
-        return cls(**saved | {"cost": Cost(**saved["cost"]), "rivals": rivals})
+        costs = {name: saved[name] and Cost(**saved[name]) for name in ("cost", "avx512")}
+        return cls(**saved | costs | {"rivals": rivals})
 
     def lead_over(self, other: Cost) -> float:
         if self.by_wall:
@@ -48,6 +51,8 @@ def table(timings: Sequence[Timing]) -> str:
         limits = (timing.most_seconds, cost.cpu_seconds, "s"), (timing.most_mb, cost.peak_mb, "MB")
         targets = [_verdict(f"≤ {most:g} {unit}", value <= most) for most, value, unit in limits if most]
         rows.append([timing.job, "fewvox", *_figures(cost), "", "; ".join(targets), cost.note])
+        if timing.avx512:
+            rows.append(["", "fewvox, AVX-512", *_figures(timing.avx512), "", "", timing.avx512.note])
         for rival in timing.rivals:
             target = f"≥ {rival.factor:g}×" if rival.factor else ""
             if rival.cost is None:
@@ -79,7 +84,7 @@ def plot(timings: Sequence[Timing], path: Path) -> None:
         panel.set(xlim=(0, 1.25 * max(seconds)), xticks=[], frame_on=False)
         panel.tick_params(left=False)
         panel.invert_yaxis()
-    figure.supxlabel("CPU seconds on one thread, start-up included. Each job has its own scale.", fontsize=9)
+    figure.supxlabel("CPU seconds on one thread with AVX2, start-up included. Each job has its own scale.", fontsize=9)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=120)
 

@@ -45,6 +45,11 @@ def warm_up_mfa() -> None:
         measure(Command([python, "-c", script], _MFA_ROOT))
 
 
+def pythons() -> list[Path]:
+    """Those of the installed peers that use NumPy and BLAS. PocketSphinx is plain C, built for any x86 processor."""
+    return list(filter(None, (_program(peer, "python") for peer in ("mfa", "sprocket"))))
+
+
 def _program(peer: str, name: str) -> Path | None:
     if "FEWVOX_PEERS" not in os.environ:
         return None
