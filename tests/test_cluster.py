@@ -1,14 +1,16 @@
 import os
 import shutil
 import signal
+from pathlib import Path
 
+import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
 import fewvox
 from fewvox import progress
 from fewvox.cluster import Cluster
-from tests.speech import SAMPLES
+from tests.speech import COMMANDS, SAMPLES, hiss, said, write
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +24,37 @@ def test_the_command_gives_the_threaded_result(client, english, tmp_path, comman
     options = "--language", "en-us", "--scheduler", client.scheduler.address
     assert command("adapt", SAMPLES / "train", "-o", tmp_path / "model", *options)[0] == 0
     assert (tmp_path / "model").read_bytes() == english.read_bytes()
+
+
+def run_both_ways(client, command, *arguments):
+    """A command's status and stdout in this process, and then on the cluster, which must have been given work."""
+
+    def tasks_done():
+        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    here, before = command(*arguments, "-o", "here")[:2], tasks_done()
+    there = command(*arguments, "-o", "there", "--scheduler", client.scheduler.address)[:2]
+    assert tasks_done() > before
+    return here, there
+
+
+def test_transcribe_drafts_the_same(client, speller, tmp_path, command, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = "--model", speller, "--format", "srt"
+    assert run_both_ways(client, command, "transcribe", SAMPLES / "commands", *options) == 2 * ((0, ""),)
+    here, there = ({path.name: path.read_text() for path in Path(side).glob("*.srt")} for side in ("here", "there"))
+    assert there == here
+    assert sum(map(bool, here.values())) == len(COMMANDS)
+
+
+def test_find_gives_the_same_hits_in_a_long_recording_and_in_short_ones(client, tmp_path, command, monkeypatch):
+    shutil.copytree(SAMPLES / "commands", tmp_path / "corpus")
+    write(tmp_path / "corpus", "long", np.concatenate([hiss(61), said("Good night"), hiss(1)]), "")
+    monkeypatch.chdir(tmp_path)
+    options = "--words", SAMPLES / "words.txt", "--language", "en-us"
+    assert run_both_ways(client, command, "find", "corpus", *options) == 2 * ((0, ""),)
+    assert Path("there").read_text() == Path("here").read_text()
+    assert "long.wav\t61." in Path("here").read_text()
 
 
 def test_a_worker_killed_in_mid_pass_changes_nothing(client):

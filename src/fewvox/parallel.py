@@ -1,31 +1,35 @@
-"""Running work on threads or any other executor, with results that do not depend on how many there are."""
+"""Running work on threads, processes or any other executor, with results that do not depend on how many there are."""
 
 import ctypes
 import os
+import pickle
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ContextDecorator, ExitStack, contextmanager
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from contextlib import ContextDecorator, ExitStack, contextmanager, suppress
 from functools import lru_cache, partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 from threadpoolctl import ThreadpoolController
 
 from fewvox.errors import InputError
+from fewvox.processes import Helper, HelperError, keep_freed_memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 Jobs: TypeAlias = int | Executor | None
-"""A number of threads (None: one a core), or an executor to borrow."""
+"""A number of cores (None: all), or an executor to borrow."""
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 """Those that this process may use."""
 
 # Tasks submitted ahead of the one awaited: enough to keep a big machine busy, few enough to bound memory.
 _AHEAD = max(8, 2 * CORES)
+# A function that pickles to more than this, such as a huge grammar's search, is not copied into every process.
+_MOST_SENT_BYTES = 2**28
 
 
 class _OneBlasThread(ContextDecorator):
@@ -59,8 +63,8 @@ one_blas_thread = _OneBlasThread()
 class _Threads(ThreadPoolExecutor):
     """Python gives Ctrl-C to the main thread alone. These threads can be given it too, in the middle of a task."""
 
-    def __init__(self, count: int) -> None:
-        super().__init__(count)
+    def __init__(self, count: int, initializer: Callable[[], None] | None = None) -> None:
+        super().__init__(count, initializer=initializer)
         self._busy: set[int] = set()
         self._guard, self._interrupted = threading.Lock(), False
 
@@ -86,14 +90,79 @@ class _Threads(ThreadPoolExecutor):
                 self._busy.discard(threading.get_ident())
 
 
+class _Processes(_Threads):
+    """One thread that runs tasks itself, and two for each helper, so that its next task is always waiting.
+
+    What a helper cannot do, its thread does. So a task's error is raised here, and a helper's death loses nothing.
+    """
+
+    def __init__(self, helpers: list[Helper], cores: int) -> None:
+        self._helpers, self._own, unclaimed = helpers, threading.local(), [*helpers, *helpers, None]
+        self._function: object = None
+        self._pickled = b""
+        self.threads = _Threads(cores)
+        """For `local_map`."""
+        self.tasks_ahead = 4 * _AHEAD
+        """Enough for this process to work on while the helpers start."""
+        super().__init__(len(unclaimed), lambda: setattr(self._own, "helper", unclaimed.pop()))
+
+    def submit(self, function: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Future[Result]:
+        if function is not self._function:
+            self._function, self._pickled = function, _pickled(function)
+        return super().submit(
+            self._delegate, b"" if keywords else self._pickled, partial(function, *arguments, **keywords), arguments
+        )
+
+    def _delegate(self, function: bytes, task: Callable[[], Result], arguments: tuple[Any, ...]) -> Result:
+        if self._own.helper and function and (pickled := _pickled(arguments)):
+            with suppress(HelperError):
+                return cast(Result, self._own.helper.call(function, pickled))
+        if not self._helpers:  # They were stopped, and the result is no longer wanted.
+            raise CancelledError
+        return task()
+
+    def interrupt(self) -> None:
+        self._stop_helpers()
+        self.threads.interrupt()
+        super().interrupt()
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._stop_helpers()
+        self.threads.shutdown(wait, cancel_futures=cancel_futures)
+        super().shutdown(wait, cancel_futures=cancel_futures)
+
+    def _stop_helpers(self) -> None:
+        stopping, self._helpers = self._helpers, []
+        for helper in stopping:
+            helper.stop()
+
+
+def _pickled(value: object) -> bytes:
+    """Nothing if it cannot be sent, or is too large to be."""
+    with suppress(pickle.PicklingError, AttributeError, TypeError):
+        if len(data := pickle.dumps(value, pickle.HIGHEST_PROTOCOL)) <= _MOST_SENT_BYTES:
+            return data
+    return b""
+
+
+def _started(cores: int, processes: int) -> _Threads:
+    helpers = []
+    with suppress(HelperError):
+        for _ in range(min(cores, processes) - 1):
+            helpers.append(Helper())
+    return _Processes(helpers, cores) if helpers else _Threads(cores)
+
+
 @contextmanager
-def workers(jobs: Jobs = None) -> Iterator[Executor]:
-    """An executor for `jobs`. BLAS keeps to one thread meanwhile."""
+def workers(jobs: Jobs = None, processes: int = 1) -> Iterator[Executor]:
+    """An executor for `jobs`. BLAS keeps to one thread meanwhile.
+
+    processes: the most that the work is large enough for, with this one. Tasks must then be safe to run twice.
+    """
     if isinstance(jobs, int) and jobs < 1:
         raise InputError("The number of jobs must be at least 1.")
-    executor = jobs if isinstance(jobs, Executor) else _Threads(jobs or CORES)
-    # glibc keeps freed memory for reuse only up to the largest size freed so far. Fresh pages cost 5% of a run.
-    bytes(30 << 20)
+    executor = jobs if isinstance(jobs, Executor) else _started(jobs or CORES, processes)
+    keep_freed_memory()
     with one_blas_thread:
         try:
             yield executor
@@ -107,7 +176,8 @@ def workers(jobs: Jobs = None) -> Iterator[Executor]:
 
 
 def local_map(executor: Executor, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """For steps too short to send away, which may share arrays: on the executor if it is threads, or else here."""
+    """For steps too short to send away, which may share arrays: on the executor's own threads, or else here."""
+    executor = executor.threads if isinstance(executor, _Processes) else executor
     return list((executor.map if isinstance(executor, ThreadPoolExecutor) else map)(function, items))
 
 

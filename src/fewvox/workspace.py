@@ -12,9 +12,9 @@ from fewvox.parallel import Jobs, workers
 
 
 @contextmanager
-def workspace(jobs: Jobs = None) -> Iterator[tuple[Executor, Path]]:
-    """An executor and a scratch folder, which is removed once the threads have stopped."""
-    with scratch_folder() as folder, workers(jobs) as executor:
+def workspace(jobs: Jobs = None, processes: int = 1) -> Iterator[tuple[Executor, Path]]:
+    """An executor from `workers`, and a scratch folder, which is removed once they have stopped."""
+    with scratch_folder() as folder, workers(jobs, processes) as executor:
         yield executor, folder
 
 

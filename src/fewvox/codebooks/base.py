@@ -5,8 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from fewvox.codebooks.normalisation import Normalisation
 from fewvox.dsp.filterbank import FRAME_SECONDS
 from fewvox.errors import InputError
 from fewvox.hmm.scores import Scores
+from fewvox.parallel import ordered_map
 from fewvox.store import Stored
 
 if TYPE_CHECKING:
@@ -62,6 +65,8 @@ class Codebook(ABC):
     """Frames to score at once in a file."""
     stream_hop: ClassVar[int] = 6
     """The same in a stream, where a longer hop saves work and adds delay. Both are even."""
+    has_encoder: ClassVar[bool] = False
+    """Whether it runs a pretrained encoder, which threads share well and each process would load again."""
 
     token: str = field(init=False, default_factory=lambda: uuid.uuid4().hex)
     """Names this object's scores in a cache."""
@@ -109,7 +114,7 @@ class Codebook(ABC):
         """Fetch and load its encoder now, in this thread, where a download can show its progress."""
         return
 
-    def keeping_encodings(self) -> Self:
+    def keeping_encodings(self, keep: bool = True) -> Self:
         """For work that is often repeated on the same speech: what its encoder makes is kept in the user's cache."""
         return self
 
@@ -174,6 +179,21 @@ class Scorer(ABC):
             yield from self.push(frames)
         yield from self.finish()
 
+    def run_on(self, executor: Executor, blocks: Iterable[Floats]) -> Iterator[Scores]:
+        """What `run` gives, with the hops scored side by side if they can be."""
+        return self.run(blocks)
+
+
+class _Hop(NamedTuple):
+    window: Floats
+    """Its frames with their context."""
+    own: slice
+    normalisation: Normalisation
+
+
+def _score_hop(codebook: Codebook, hop: _Hop) -> Scores:
+    return codebook.score(hop.window, hop.normalisation)[hop.own]
+
 
 class WindowScorer(Scorer):
     """Calls `Codebook.score` on each hop with its context."""
@@ -185,20 +205,28 @@ class WindowScorer(Scorer):
         self._scored = self._heard = 0
 
     def push(self, frames: Floats) -> list[Scores]:
-        self._frames = np.concatenate([self._frames, frames])
-        blocks = []
-        while len(self._frames) >= self._scored + self._hop + self._codebook.context[1]:
-            blocks.append(self._score(self._hop))
-        return blocks
+        return [_score_hop(self._codebook, hop) for hop in self._completed([frames])]
 
     def finish(self) -> list[Scores]:
-        return [self._score(len(self._frames) - self._scored)] if len(self._frames) > self._scored else []
+        return [_score_hop(self._codebook, hop) for hop in self._last()]
 
-    def _score(self, count: int) -> Scores:
+    def run_on(self, executor: Executor, blocks: Iterable[Floats]) -> Iterator[Scores]:
+        return ordered_map(executor, partial(_score_hop, self._codebook), chain(self._completed(blocks), self._last()))
+
+    def _completed(self, blocks: Iterable[Floats]) -> Iterator[_Hop]:
+        for frames in blocks:
+            self._frames = np.concatenate([self._frames, frames])
+            while len(self._frames) >= self._scored + self._hop + self._codebook.context[1]:
+                yield self._take(self._hop)
+
+    def _last(self) -> Iterator[_Hop]:
+        if len(self._frames) > self._scored:
+            yield self._take(len(self._frames) - self._scored)
+
+    def _take(self, count: int) -> _Hop:
         before, after = self._codebook.context
         window, end = self._frames[: self._scored + count + after], self._scored + count
         self.normalisation = self._codebook.front_end.updated(self.normalisation, window[self._heard :])
-        scores = self._codebook.score(window, self.normalisation)[self._scored : end]
-        dropped = max(0, end - before)
+        hop, dropped = _Hop(window, slice(self._scored, end), self.normalisation), max(0, end - before)
         self._frames, self._scored, self._heard = self._frames[dropped:], end - dropped, len(window) - dropped
-        return scores
+        return hop

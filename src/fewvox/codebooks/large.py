@@ -29,6 +29,7 @@ def in_bytes(encoded: Floats, moments: Floats) -> Ints:
 @dataclass(frozen=True, eq=False, repr=False)
 class LargeCodebook(NeuralCodebook):
     kind = "w2v-bert"
+    has_encoder = True
     file_hop = 1000
     stream_hop = 100
     layers: tuple[int, ...]
@@ -56,8 +57,8 @@ class LargeCodebook(NeuralCodebook):
     def with_encoder(self, folder: Path) -> Self:
         return replace(self, folder=folder)
 
-    def keeping_encodings(self) -> Self:
-        return replace(self, keeps_encodings=True)
+    def keeping_encodings(self, keep: bool = True) -> Self:
+        return replace(self, keeps_encodings=keep)
 
     def make_ready(self) -> None:
         self._encoder()

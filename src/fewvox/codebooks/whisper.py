@@ -152,6 +152,7 @@ def surrounded(levelled: Floats) -> Floats:
 @dataclass(frozen=True, eq=False, repr=False)
 class WhisperCodebook(NeuralCodebook):
     kind = "large"
+    has_encoder = True
     file_hop = 1200
     stream_hop = 100
     layers: tuple[int, ...]

@@ -4,6 +4,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -32,7 +33,13 @@ LONG_FRAMES = 2500
 # A task covers about this many frames, or this many recordings. Neither depends on the number of workers.
 _BATCH_FRAMES = 2000
 _BATCH_FILES = 8
+# A few recordings may each be long, and then get a task each.
+_LEAST_TASKS = 32
 _READ_FRAMES = 3000
+# Threads take turns at Python's lock, and a process takes half a second to start. On two cores, processes gain from
+# about this much speech on. There is then at most one for each share of it.
+_LEAST_PROCESS_SECONDS, _PROCESS_SECONDS = 900, 300
+_PROBED = 16
 _LOG_MEL = LogMel()
 _SCORE_FIELDS = "prototypes", "values", "distant", "faintness"
 
@@ -82,13 +89,7 @@ class Clip:
         """The frames that have scores of their own. Each other one is in a held sound, and repeats the one before."""
         if not self.foreground:
             return np.arange(self.frames)
-        rows = np.concatenate([rows for _, rows in self._foreground_pieces(codebook)])
-        return np.flatnonzero(np.diff(rows[self.first - self.foreground[0] :][: self.frames], prepend=-1))
-
-    def _foreground_pieces(self, codebook: Codebook) -> Iterator[tuple[Floats, Ints]]:
-        first, frames = self.foreground or (0, 0)
-        pieces = replace(self, first=first, frames=frames).pieces(_READ_FRAMES)
-        return (codebook.front_end.foregrounded(piece.features()) for piece in pieces)
+        return np.flatnonzero(np.diff(self._score_rows(codebook)["source"], prepend=-1))
 
     def pieces(self, frames: int) -> list["Clip"]:
         """The clip in parts of this many frames, without words."""
@@ -109,12 +110,12 @@ class Clip:
 
     def scores(self, codebook: Codebook) -> Scores:
         """The codebook runs on the whole utterance the first time that any part of it is asked for."""
-        path = self._scores_path(codebook)
-        if not path.exists():
-            self._score(codebook, path)
-        rows = self._rows(path, _row_type(codebook), self.foreground[0] if self.foreground else 0)
+        rows = self._score_rows(codebook)
         prototypes, values, distant, faintness = (rows[name].copy() for name in _SCORE_FIELDS)
         return Scores(prototypes, values, np.zeros(len(rows), np.float32), distant, faintness)
+
+    def _score_rows(self, codebook: Codebook) -> Floats:
+        return self._rows(self.score(codebook), _row_type(codebook), self.foreground[0] if self.foreground else 0)
 
     def _rows(self, path: Path, row: np.dtype[Any], origin: int = 0) -> Floats:
         """This clip's part of a file that has a row for each frame of the utterance from `origin` on."""
@@ -129,18 +130,27 @@ class Clip:
     def _scores_path(self, codebook: Codebook) -> Path:
         return self.file.with_suffix("-".join(map(str, [f".{codebook.token}", *(self.foreground or ())])))
 
-    def _score(self, codebook: Codebook, path: Path) -> None:
+    def score(self, codebook: Codebook, executor: Executor | None = None) -> Path:
+        """The file of the whole utterance's scores, made now if need be. An executor shares out a long one."""
+        if (path := self._scores_path(codebook)).exists():
+            return path
         with replacing(path) as draft, draft.open("wb") as out:
             if not self.foreground:
-                for block in codebook.scorer(self.normalisation).run(_read_frames(self.file, self.front_end.width)):
+                scorer, blocks = codebook.scorer(self.normalisation), _read_frames(self.file, self.front_end.width)
+                for block in scorer.run_on(executor, blocks) if executor else scorer.run(blocks):
                     out.write(_as_rows(block, codebook).data)
-            for frames, rows in self._foreground_pieces(codebook):
+            first, length = self.foreground or (0, 0)
+            for piece in replace(self, first=first, frames=length).pieces(_READ_FRAMES):
+                frames, sources = codebook.front_end.foregrounded(piece.features())
                 scores = Scores.joined(list(codebook.scorer(self.normalisation).run([frames])))
-                out.write(_as_rows(scores, codebook)[rows].data)
+                rows = _as_rows(scores, codebook)[sources]
+                rows["source"] = piece.first + sources
+                out.write(rows.data)
+        return path
 
 
 def _as_rows(scores: Scores, codebook: Codebook) -> Floats:
-    rows = np.empty(len(scores), _row_type(codebook))
+    rows = np.zeros(len(scores), _row_type(codebook))
     for name in _SCORE_FIELDS:
         rows[name] = getattr(scores, name)
     return rows
@@ -153,10 +163,30 @@ def _read_frames(file: Path, width: int) -> Iterator[Floats]:
 
 
 def _row_type(codebook: Codebook) -> np.dtype[np.void]:
+    """source: in a foreground stretch, a number that the frames of one held sound share."""
     shape = len(codebook.sizes), codebook.best
-    return np.dtype(
-        {"names": _SCORE_FIELDS, "formats": [(np.uint16, shape), (np.float32, shape), np.float32, np.float32]}
-    )
+    formats = [(np.uint16, shape), (np.float32, shape), np.float32, np.float32, np.int32]
+    return np.dtype({"names": [*_SCORE_FIELDS, "source"], "formats": formats})
+
+
+def processes_for(codebook: Codebook, utterances: Sequence[Utterance]) -> int:
+    """How many processes these utterances are work enough for, judged by the lengths of a few."""
+    if codebook.has_encoder:
+        return 1
+    probed, seconds = utterances[:: len(utterances) // _PROBED + 1], 0.0
+    for utterance in probed:
+        with suppress(InputError):  # It is reported when it is read.
+            end = audio.probe(utterance.audio).seconds if utterance.end is None else utterance.end
+            seconds += (end - utterance.start) * len(utterances) / len(probed)
+    return int(min(seconds, 1e9) // _PROCESS_SECONDS) if seconds >= _LEAST_PROCESS_SECONDS else 1
+
+
+def score_longest(clips: Sequence[Clip], codebook: Codebook, executor: Executor) -> None:
+    """Share out the scoring of any clip that would otherwise keep one worker busy while the others wait."""
+    total = sum(clip.frames for clip in clips)
+    for clip in clips:
+        if clip.frames > max(2 * codebook.file_hop, total / 4):
+            clip.score(codebook, executor)
 
 
 def analyse(
@@ -177,7 +207,7 @@ def analyse(
     """
     folder = Path(tempfile.mkdtemp(dir=folder))
     tasks = [(utterance, folder / str(index)) for index, utterance in enumerate(utterances)]
-    groups = [tasks[at : at + _BATCH_FILES] for at in range(0, len(tasks), _BATCH_FILES)]
+    groups = in_groups(tasks, lambda _: 1, min(_BATCH_FILES, len(tasks) / _LEAST_TASKS))
     done = chain.from_iterable(ordered_map(executor, partial(_analyse_group, front_end, fine, silence_fails), groups))
     results = [
         replace(clip, words=pronounce(clip.utterance.text)) if isinstance(clip, Clip) else clip

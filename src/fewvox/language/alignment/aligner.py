@@ -17,7 +17,7 @@ from fewvox.formats.annotations.output import prepare_output, write_alignments
 from fewvox.formats.corpus import read_corpus
 from fewvox.formats.records import Alignment, Utterance, by_recording
 from fewvox.formats.reports import alignment_report_path, mark_outdated
-from fewvox.language.acoustic.clips import analyse_samples
+from fewvox.language.acoustic.clips import analyse_samples, processes_for
 from fewvox.language.acoustic.model import DEFAULT, ModelLike, as_model
 from fewvox.language.alignment.intervals import time_items
 from fewvox.language.alignment.turns import divide_turns
@@ -79,7 +79,7 @@ def align(
         mark_outdated(alignment_report_path(output))
     prepared = by_recording(found.utterances)
     alignments, files, outcomes = [], [], {}
-    with workspace(jobs) as (executor, folder):
+    with workspace(jobs, processes_for(loaded.codebook, found.utterances)) as (executor, folder):
         speech = screen_corpus(found, loaded, pronouncer, folder, executor, adapt=adapt, fine=True, channels=channels)
         recordings: dict[str, list[ScreenedUtterance]] = {}
         for item in speech.items:

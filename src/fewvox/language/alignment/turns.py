@@ -13,6 +13,7 @@ from fewvox.formats.annotations.corrections import attach
 from fewvox.formats.annotations.provenance import Version
 from fewvox.formats.records import Alignment, Corpus, Interval, Line, Utterance
 from fewvox.formats.transcripts.reading import as_utterance
+from fewvox.language.acoustic.clips import processes_for
 from fewvox.language.acoustic.model import SpeechModel
 from fewvox.language.alignment.intervals import time_items
 from fewvox.language.screening.channels import Channels
@@ -37,7 +38,7 @@ def divide_turns(
     shared = tuple(u for u in corpus.utterances if len({line.speaker for line in u.lines}) > 1)
     if not shared:
         return corpus
-    with workspace(jobs) as (executor, folder):
+    with workspace(jobs, processes_for(model.codebook, shared)) as (executor, folder):
         speech = screen_corpus(
             Corpus(shared), model, pronouncer, folder, executor, adapt=adapt, fine=True, channels=channels
         )

@@ -16,7 +16,7 @@ from fewvox.files import PathLike
 from fewvox.formats.corpus import find_recordings
 from fewvox.formats.records import Corpus, Utterance
 from fewvox.formats.results import results_origin, write_lines, write_results
-from fewvox.language.acoustic.clips import Clip, analyse, batches
+from fewvox.language.acoustic.clips import Clip, analyse, batches, processes_for
 from fewvox.language.acoustic.model import DEFAULT, ModelLike, SpeechModel, as_model
 from fewvox.language.recognition import enrolment
 from fewvox.language.recognition.enrolment import Examples
@@ -168,7 +168,7 @@ def recognize(
 
 
 def recognize_corpus(recognizer: Recognizer, corpus: Corpus, *, jobs: Jobs = None) -> RecognitionResult:
-    with workspace(jobs) as (executor, folder):
+    with workspace(jobs, processes_for(recognizer.model.codebook, corpus.utterances)) as (executor, folder):
         analysed = analyse(
             corpus.utterances,
             folder,

@@ -15,7 +15,7 @@ from fewvox.formats.annotations.single_tier import SUFFIXES, render_tier
 from fewvox.formats.corpus import find_recordings
 from fewvox.formats.records import Interval, Tier, Utterance
 from fewvox.formats.results import text_cell
-from fewvox.language.acoustic.clips import Clip, analyse, batches
+from fewvox.language.acoustic.clips import Clip, analyse, batches, processes_for, score_longest
 from fewvox.language.acoustic.model import DEFAULT, ModelLike, as_model
 from fewvox.language.recognition.batch import listen_for
 from fewvox.language.recognition.enrolment import Examples, files_to_enrol
@@ -23,8 +23,8 @@ from fewvox.language.recognition.grammar import Grammar
 from fewvox.language.recognition.keywords import SENSITIVITY, Hit, KeywordSpotter
 from fewvox.language.sources import Sources, files_of
 from fewvox.outcomes import Outcome, tally
-from fewvox.parallel import Jobs, ordered_map
-from fewvox.workspace import workspace
+from fewvox.parallel import Jobs, in_groups, ordered_map, workers
+from fewvox.workspace import scratch_folder
 
 TIER = "keywords"
 _BLOCK_FRAMES = 1000
@@ -115,14 +115,16 @@ def write_hits(hits: Iterable[tuple[Utterance, Hit]], file: PathLike | TextIO, *
 def _searched(
     spotter: KeywordSpotter, recordings: Sequence[Utterance], jobs: Jobs
 ) -> Iterator[tuple[Clip | Outcome, list[Hit]]]:
-    for at in range(0, len(recordings), _GROUP_FILES):
-        with workspace(jobs) as (executor, folder):
-            front_end = spotter.model.codebook.front_end
-            analysed = analyse(recordings[at : at + _GROUP_FILES], folder, executor, front_end, silence_fails=False)
-            groups = batches(clip for clip in analysed if isinstance(clip, Clip))
-            searched = progress.track(ordered_map(executor, partial(_search, spotter), groups), "Finding", len(groups))
-            found = iter(list(chain.from_iterable(searched)))
-        yield from ((clip, next(found) if isinstance(clip, Clip) else []) for clip in analysed)
+    codebook, search = spotter.model.codebook, partial(_search, spotter)
+    with workers(jobs, processes_for(codebook, recordings)) as executor:
+        for group in in_groups(recordings, lambda _: 1, _GROUP_FILES):
+            with scratch_folder() as folder:
+                analysed = analyse(group, folder, executor, codebook.front_end, silence_fails=False)
+                score_longest(clips := [clip for clip in analysed if isinstance(clip, Clip)], codebook, executor)
+                tasks = batches(clips)
+                searched = progress.track(ordered_map(executor, search, tasks), "Finding", len(tasks))
+                found = iter(list(chain.from_iterable(searched)))
+            yield from ((clip, next(found) if isinstance(clip, Clip) else []) for clip in analysed)
 
 
 def _search(spotter: KeywordSpotter, clips: Sequence[Clip]) -> list[list[Hit]]:

@@ -142,7 +142,7 @@ def _anchors(acoustic: AcousticModel, clip: Clip, executor: Executor) -> Iterato
     # The recording is decoded in pieces, each of which may end anywhere in the text.
     tokens = list(map(int, network.words))
     compiled = acoustic.network(arcs, dict.fromkeys(range(network.node_count), 0.0), [words[token] for token in tokens])
-    clip.part(0, 1, ()).scores(acoustic.model.codebook)
+    clip.score(acoustic.model.codebook, executor)
     pieces = clip.pieces(_DECODE_FRAMES)
     decoded = ordered_map(executor, partial(_search, acoustic, compiled, 25.0, 600), pieces)
     recognized = list(chain.from_iterable(progress.track(decoded, "Listening for the text", len(pieces))))

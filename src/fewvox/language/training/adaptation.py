@@ -11,7 +11,7 @@ from fewvox import outputs, store
 from fewvox.errors import InputError
 from fewvox.files import PathLike
 from fewvox.formats.corpus import read_corpus
-from fewvox.language.acoustic.clips import Clip, minutes
+from fewvox.language.acoustic.clips import Clip, minutes, processes_for
 from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.acoustic.model import DEFAULT, ModelLike, SpeechModel, as_model
 from fewvox.language.rare_phones import RARE_BELOW
@@ -98,7 +98,7 @@ def adapt(
     )
     teacher = SpellingTeacher(source, pronouncer, lm, encoding) if transcribe else None
     source = teacher.source if teacher else source
-    with workspace(jobs) as (executor, folder):
+    with workspace(jobs, processes_for(source.codebook, found.utterances)) as (executor, folder):
         result, speech = TrainingResult(source, 0.0, (), {}, {}), None
         if pronouncer:
             speech = screen_corpus(found, source, pronouncer, folder, executor)
@@ -106,7 +106,8 @@ def adapt(
         if teacher:
             learned, outcomes = teacher.teach(found, speech, folder, executor)
             history = (*result.model.history, f"taught to transcribe on {minutes(learned.clips):.1f} minutes")
-            taught = replace(result.model, speller=learned.speller, history=history)
+            codebook = result.model.codebook.keeping_encodings(False)
+            taught = replace(result.model, codebook=codebook, speller=learned.speller, history=history)
             result = replace(
                 result, model=taught, minutes=minutes(learned.clips), outcomes=outcomes, character_errors=learned.errors
             )

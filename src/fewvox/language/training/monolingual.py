@@ -14,7 +14,7 @@ from fewvox.errors import InputError, ModelError
 from fewvox.files import PathLike
 from fewvox.formats.corpus import Corpus, read_corpus
 from fewvox.hmm.scores import SPECIAL
-from fewvox.language.acoustic.clips import Clip, minutes
+from fewvox.language.acoustic.clips import Clip, minutes, processes_for
 from fewvox.language.acoustic.model import MAX_POSITIONS, MAX_STATES, SpeechModel
 from fewvox.language.screening.corpus import screen_corpus
 from fewvox.language.sources import Sources, choose, files_of
@@ -55,9 +55,10 @@ def train(
     )
     inputs = [*corpus.files, *files_of(sources)]
     outputs.check([output] if output else [], inputs, overwrite=overwrite, origin=store.model_origin)
-    with workspace(jobs) as (executor, folder):
-        # The default model only cuts long recordings and finds wrong transcripts. Nothing of it is kept.
-        speech = screen_corpus(corpus, SpeechModel.load(), pronouncer, folder, executor)
+    # The default model only cuts long recordings and finds wrong transcripts. Nothing of it is kept.
+    default = SpeechModel.load()
+    with workspace(jobs, processes_for(default.codebook, corpus.utterances)) as (executor, folder):
+        speech = screen_corpus(corpus, default, pronouncer, folder, executor)
         clips = speech.to_train_on()
         checkpoint = (
             Path(output).with_name(f".{Path(output).name}.checkpoint")

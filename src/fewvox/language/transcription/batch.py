@@ -19,7 +19,7 @@ from fewvox.formats.drafts.output import SUFFIXES, DraftFile, check_format, chec
 from fewvox.formats.drafts.vacancies import Vacancies
 from fewvox.formats.records import Alignment, Interval, Utterance
 from fewvox.formats.reports import alignment_report_path, mark_outdated
-from fewvox.language.acoustic.clips import Clip, analyse, analyse_samples, batches
+from fewvox.language.acoustic.clips import Clip, analyse, analyse_samples, batches, processes_for
 from fewvox.language.acoustic.detection import SpeechDetector
 from fewvox.language.acoustic.model import ModelLike, SpeechModel, as_model
 from fewvox.language.transcription.planning import drafted, plan
@@ -88,7 +88,7 @@ def transcribe(
     check_encoding(encoding)
     if output is not None and Path(output).exists() and not Path(output).is_dir():
         raise InputError(f"The output {output} is a file. Give a folder.")
-    transcriber = Transcriber(as_model(model, encoder), lm=lm, encoding=encoding)
+    transcriber = Transcriber(loaded := as_model(model, encoder), lm=lm, encoding=encoding)
     found = find_undrafted(inputs, SUFFIXES[format.lower()] if format else "")
     tiers, outcomes = [tier] if isinstance(tier, str) else list(tier or ()), list(found.problems)
     recordings = []
@@ -104,7 +104,9 @@ def transcribe(
     if output is not None and recordings:
         mark_outdated(alignment_report_path(output))
     drafts, files = list[Alignment](), []
-    with workers(jobs) as executor:
+    with workers(
+        jobs, processes_for(loaded.codebook, [recording.file.recording for recording in recordings])
+    ) as executor:
         for recording, own in _drafted(transcriber, recordings, executor):
             name = recording.file.recording.name
             try:
