@@ -26,12 +26,12 @@ def test_products_and_gradients_of_any_shape_are_those_of_floats(rows, inputs, o
     random = np.random.default_rng(rows)
     layer = random_layer(random, inputs, outputs)
     packed = Layer(layer.weight, 0 * layer.bias).packed()
-    values, pull = (random.normal(size=(rows, width)).astype(np.float32) for width in (inputs, outputs))
+    values, delta = (random.normal(size=(rows, width)).astype(np.float32) for width in (inputs, outputs))
     assert_product(packed(values), values, layer.weight)
     assert_product(packed(np.repeat(values, 2, 1)[:, ::2]), values, layer.weight)
-    assert_product(packed.input_gradient(pull), pull, layer.weight.T)
+    assert_product(packed.input_gradient(delta), delta, layer.weight.T)
     if rows:
-        assert_product(packed.weight_gradient(values, pull), values.T, pull)
+        assert_product(packed.weight_gradient(values, delta), values.T, delta)
 
 
 def test_the_bias_is_added_before_rectifying():

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from fewvox.codebooks.network import Layer, Trunk
 from fewvox.language.acoustic.speller import log_softmax
 from fewvox.language.transcription import ctc, decoding
-from fewvox.language.transcription.fitting import Student, gradients
+from fewvox.language.transcription.fitting import TrainableSpeller, gradients
 from fewvox.language.transcription.language_model import letter_model, vocabulary
 from fewvox.language.transcription.letters import count_words, letters_of, parts_of, spelled
 from fewvox.text.kneser_ney import estimate_ngrams
@@ -76,21 +76,25 @@ def test_untyped_speech_is_skipped_and_teaches_nothing():
     said = [0, 2, 0, 1, 0, *[3, 0, 2, 0] * 6, 0, 3, 0]
     outputs = log_softmax(12.0 * np.eye(4)[said])
     strict, lenient = (ctc.fit(ctc.letter_graph(np.array([2, 1, 3]), aside), outputs) for aside in (None, 4))
-    assert np.abs(strict.pull).sum() > 10 > 0.1 > np.abs(lenient.pull).sum()
+    assert np.abs(strict.delta).sum() > 10 > 0.1 > np.abs(lenient.delta).sum()
 
 
 def test_the_gradients_are_those_of_finite_differences():
     random = np.random.default_rng(0)
     layers = tuple(Layer(random.normal(size=s) / 2, random.normal(size=s[1])) for s in [(3, 4), *[(12, 4), (4, 4)] * 2])
     vectors = {part: random.normal(size=5) for part in LETTERS}
-    student = Student.starting_from(Trunk(((1, 1), (2, 1)), layers), vectors, [[""], [" "], ["a", "x"], ["b", "x"]])
-    student = Student(student.trunk, Layer(*(v.astype(float) for v in student.values[:2])), student.membership)
+    trainable = TrainableSpeller.starting_from(
+        Trunk(((1, 1), (2, 1)), layers), vectors, [[""], [" "], ["a", "x"], ["b", "x"]]
+    )
+    trainable = TrainableSpeller(
+        trainable.trunk, Layer(*(v.astype(float) for v in trainable.values[:2])), trainable.membership
+    )
     graphs = [ctc.letter_graph(np.array(letters), 4) for letters in ([2, 1, 3], [3, 3])]
     arguments = [random.normal(size=(n, 3)) for n in (7, 5)], graphs, random.random((2, 12, 4)) > 0.2
-    before, found = gradients(student, *arguments)
-    for value, gradient in zip(student.values, found, strict=True):
+    before, found = gradients(trainable, *arguments)
+    for value, gradient in zip(trainable.values, found, strict=True):
         value += (change := 1e-6 * random.normal(size=value.shape))
-        assert gradients(student, *arguments)[0] - before == pytest.approx(
+        assert gradients(trainable, *arguments)[0] - before == pytest.approx(
             (gradient * change).sum(), rel=0.02, abs=2e-8
         )
         value -= change

@@ -21,25 +21,25 @@ class Backward:
     def __init__(self, trunk: Trunk) -> None:
         self._trunk, self.found = trunk, list[Floats]()
 
-    def into(self, index: int, inputs: Floats, pull: Floats) -> None:
+    def into(self, index: int, inputs: Floats, delta: Floats) -> None:
         """Into a layer that has nothing below it to learn."""
-        self.found += self._trunk.layers[index].weight_gradient(inputs, pull), pull.sum(0)
+        self.found += self._trunk.layers[index].weight_gradient(inputs, delta), delta.sum(0)
 
-    def through(self, index: int, inputs: Floats, pull: Floats) -> Floats:
-        self.into(index, inputs, pull)
-        return self._trunk.layers[index].input_gradient(pull)
+    def through(self, index: int, inputs: Floats, delta: Floats) -> Floats:
+        self.into(index, inputs, delta)
+        return self._trunk.layers[index].input_gradient(delta)
 
-    def through_blocks(self, blocks: range, tape: list[Floats], pull: Floats, *, onward: bool) -> Floats:
+    def through_blocks(self, blocks: range, tape: list[Floats], delta: Floats, *, onward: bool) -> Floats:
         """tape: from `Trunk.blocks`.  onward: whether the result is needed, for a layer below the first block."""
         for block in reversed(blocks):
             active, tapped, hidden = tape.pop(), tape.pop(), tape.pop()
-            inner = self.through(2 + 2 * block, active, pull) * (active > 0)
+            inner = self.through(2 + 2 * block, active, delta) * (active > 0)
             if block == blocks.start and not onward:
                 self.into(1 + 2 * block, tapped, inner)
             else:
                 taps = _through_taps(self.through(1 + 2 * block, tapped, inner), *self._trunk.delays[block])
-                pull = pull + through_rms_norm(hidden, taps)
-        return pull
+                delta = delta + through_rms_norm(hidden, taps)
+        return delta
 
 
 class Adam:
@@ -62,15 +62,15 @@ class Adam:
             _climb(value.ravel()[own], tuple(part.ravel()[own] for part in parts), mean[own], square[own], rate)
 
 
-def through_rms_norm(values: Floats, pull: Floats) -> Floats:
+def through_rms_norm(values: Floats, delta: Floats) -> Floats:
     size = np.sqrt(np.einsum("ti,ti->t", values, values)[:, None] / values.shape[1] + 1e-5)
     return np.asarray(
-        (pull - values * (np.einsum("ti,ti->t", pull, values)[:, None] / values.shape[1] / size**2)) / size
+        (delta - values * (np.einsum("ti,ti->t", delta, values)[:, None] / values.shape[1] / size**2)) / size
     )
 
 
-def _through_taps(pull: Floats, before: int, after: int) -> Floats:
-    earlier, total, later = (part.copy() for part in np.split(pull, 3, axis=1))
+def _through_taps(delta: Floats, before: int, after: int) -> Floats:
+    earlier, total, later = (part.copy() for part in np.split(delta, 3, axis=1))
     total[: max(len(total) - before, 0)] += earlier[before:]
     total[0] += earlier[:before].sum(0)
     total[after:] += later[: max(len(total) - after, 0)]

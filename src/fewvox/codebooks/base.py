@@ -64,7 +64,7 @@ class Codebook(ABC):
     file_hop: ClassVar[int] = 3000
     """Frames to score at once in a file."""
     stream_hop: ClassVar[int] = 6
-    """The same in a stream, where a longer hop saves work and adds delay. Both are even."""
+    """Frames to score at once in a stream, where a longer hop saves work and adds delay. Both are even."""
     has_encoder: ClassVar[bool] = False
     """Whether it runs a pretrained encoder, which threads share well and each process would load again."""
 

@@ -68,12 +68,12 @@ class Layer:
         """The same layer, as fast as this processor allows. Later changes to `weight` do not reach it."""
         return _PackedLayer(self.weight, self.bias, PackedMatrix.of(self.weight)) if AVAILABLE else self
 
-    def input_gradient(self, pull: Floats) -> Floats:
-        """pull: the gradient of the outputs."""
-        return np.asarray(pull @ self.weight.T)
+    def input_gradient(self, delta: Floats) -> Floats:
+        """delta: the objective's gradient for this layer's outputs."""
+        return np.asarray(delta @ self.weight.T)
 
-    def weight_gradient(self, inputs: Floats, pull: Floats) -> Floats:
-        return np.asarray(inputs.T @ pull)
+    def weight_gradient(self, inputs: Floats, delta: Floats) -> Floats:
+        return np.asarray(inputs.T @ delta)
 
     def to_arrays(self, name: str) -> dict[str, Floats]:
         return {f"{name}.weight": self.weight.astype(np.float16), f"{name}.bias": self.bias}
@@ -98,11 +98,11 @@ class _PackedLayer(Layer):
     def packed(self) -> Layer:
         return self
 
-    def input_gradient(self, pull: Floats) -> Floats:
-        return self._transposed.product(pull)
+    def input_gradient(self, delta: Floats) -> Floats:
+        return self._transposed.product(delta)
 
-    def weight_gradient(self, inputs: Floats, pull: Floats) -> Floats:
-        return PackedMatrix.of(pull).product(inputs.T)
+    def weight_gradient(self, inputs: Floats, delta: Floats) -> Floats:
+        return PackedMatrix.of(delta).product(inputs.T)
 
     @cached_property
     def _transposed(self) -> PackedMatrix:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewvox.arrays import Bools, Floats
+from fewvox.arrays import Bools, Floats, true_runs
 from fewvox.codebooks.normalisation import DECIBEL
 from fewvox.dsp.filterbank import BANDS
 
@@ -28,8 +28,7 @@ def quiet_frames(frames: Floats) -> Bools:
     bar = np.maximum(np.minimum(noise + _NEAR_NOISE, peak - 12 * DECIBEL), peak - _UNDER_PEAK)
     empty = peak - noise < 12 * DECIBEL
     quiet = ((levels < bar) | (empty & ~empty.all())).all(0)
-    edges = np.flatnonzero(np.diff(quiet, prepend=False, append=False)).reshape(-1, 2)
-    for start, end in edges:
+    for start, end in true_runs(quiet):
         quiet[start:end] = end - start >= _LEAST_FRAMES or start == 0 or end == len(quiet)
     return np.asarray(quiet)
 

@@ -59,14 +59,14 @@ def gradients(head: Head, example: Example, weights: Floats, average: Floats) ->
     network, blocks, tape = head.network, tuned_blocks(head.network), list[Floats]()
     hidden = network.blocks(example.inputs, blocks, tape)
     embedded = network.top(hidden)
-    pull = head.log_densities(embedded)
-    pull -= pull.max(1, keepdims=True)
-    np.exp(np.maximum(pull, -30, out=pull), out=pull)
-    objective = _contrast(pull, example.states, weights, average)
+    delta = head.log_densities(embedded)
+    delta -= delta.max(1, keepdims=True)
+    np.exp(np.maximum(delta, -30, out=delta), out=delta)
+    objective = _contrast(delta, example.states, weights, average)
     backward = Backward(network)
-    pull = backward.through(-1, embedded, pull * head.flattening).reshape(len(hidden), -1)
-    pull = through_rms_norm(hidden, backward.through(-2, rms_norm(hidden), pull))
-    backward.through_blocks(blocks, tape, pull, onward=False)
+    delta = backward.through(-1, embedded, delta * head.flattening).reshape(len(hidden), -1)
+    delta = through_rms_norm(hidden, backward.through(-2, rms_norm(hidden), delta))
+    backward.through_blocks(blocks, tape, delta, onward=False)
     return objective, backward.found
 
 

@@ -82,7 +82,7 @@ def analyze(samples: Floats, rate: int) -> Frames:
 
 
 def analyze_blocks(blocks: Iterable[Floats], rate: int) -> Frames:
-    """The same, for a recording that comes in blocks."""
+    """The frames of a whole recording that comes in blocks."""
     analyzer, parts, count = Analyzer(rate), [], 0
     for block in blocks:
         parts += [analyzer.push(block[start : start + rate]) for start in range(0, len(block), rate)]

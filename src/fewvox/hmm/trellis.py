@@ -28,6 +28,12 @@ class Occupancy:
     log_likelihood: float
     """-inf if no path fits."""
 
+    def likeliest(self, values: Ints, frames: int) -> Ints:
+        """For each frame, the value of its likeliest entry. values: one for each entry."""
+        order, chosen = np.argsort(self.weight, kind="stable"), np.zeros(frames, np.int64)
+        chosen[self.frame[order]] = values[order]
+        return chosen
+
 
 def forward_backward(graph: Graph, outputs: Floats, *, beam: float = np.inf, least: float = 1e-4) -> Occupancy:
     """Sum over the paths that stay within `beam` nats of the best. Posteriors under `least` are left out.

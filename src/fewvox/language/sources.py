@@ -28,9 +28,8 @@ def choose(model: "ModelLike | None", encoding: str, sources: Sources, *, requir
     """A pronouncer that tries the `sources` given, and then those that `model` remembers."""
     pronouncer = Pronouncer.create(**sources, encoding=encoding)
     if model is not None:
-        from fewvox.language.acoustic.model import (
-            as_model,  # It loads Numba, which `check` and `score` can often do without.
-        )
+        # It loads Numba, which `check` and `score` can often do without.
+        from fewvox.language.acoustic.model import as_model
 
         pronouncer = pronouncer.over(as_model(model).pronouncer)
     if required and not pronouncer:

@@ -65,7 +65,7 @@ def describe(frames: Frames, rate: int) -> Floats:
 
 
 def describe_encoded(frames: Encoded, log_pitch: Floats) -> Floats:
-    """The same, then any phones, then the pitch within the range `log_pitch` (a mean and a deviation)."""
+    """The columns that `describe` gives, then any phones,  then the pitch relative to `log_pitch` (mean, deviation)."""
     described = _columns(frames.cepstra, frames, frames.loudness)
     if not frames.phones.shape[1]:
         return described

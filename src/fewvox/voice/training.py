@@ -60,7 +60,7 @@ class VoiceTrainingResult:
     distortion_before: float
     """Mel-cepstral distortion between the matched frames in dB or, with no source, of the target from its own mean."""
     distortion_after: float
-    """The same for the mapping's predictions, cross-validated by sentence."""
+    """Distortion of the mapping's predictions from the target in dB, cross-validated by sentence."""
     strengths: tuple[float, ...]
     """λ: none without a prior; for `bmplr-h`, the shared line's and then the components'."""
     pairs: tuple[PairFit, ...]

@@ -80,9 +80,7 @@ def _posteriors(acoustic: AcousticModel, clip: Clip, scores: Scores) -> tuple[Oc
 def _held_units(acoustic: AcousticModel, clip: Clip, scores: Scores, searched: Ints) -> Ints:
     """The likeliest unit of every frame, with held sounds aligned at their shortened length, as screening did."""
     occupancy, units = _posteriors(acoustic, clip, scores[searched])
-    order, likeliest = np.argsort(occupancy.weight, kind="stable"), np.zeros(len(searched), np.int64)
-    likeliest[occupancy.frame[order]] = units[order]
-    return np.repeat(likeliest, np.diff(searched, append=clip.frames))
+    return np.repeat(occupancy.likeliest(units, len(searched)), np.diff(searched, append=clip.frames))
 
 
 def expect(

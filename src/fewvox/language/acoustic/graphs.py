@@ -109,7 +109,9 @@ class AcousticModel:
     ) -> SearchGraph:
         """Any automaton over `words` that starts at node 0 and has no cycle of empty arcs.
 
-        finals: the log weight of ending at each node where a path may end.  merge: as in `expand`.
+        finals: the log weight of ending at each node where a path may end.
+        mark_phones: label the start of every phone, and not only that of every word.
+        merge: let paths share nodes whose states are alike. Scores stay exact, but the nodes' units do not.
         """
         spellings = [self.spellings(word) for word in words]
         phones, marks = _Builder(spellings, finals, PHONE_START if mark_phones else -1).build(arcs)

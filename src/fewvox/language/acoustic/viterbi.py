@@ -28,7 +28,7 @@ class Segmentation:
     edges: Ints
     """(segments + 1,), in frames."""
     phones: Ints
-    """(segments,), as the compiler numbers them."""
+    """(segments,), as the `AcousticModel` numbers them."""
     words: Ints
     """(segments,): an index into `marks`, or -1 outside the words."""
     marks: tuple[Mark, ...]

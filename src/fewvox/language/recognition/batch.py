@@ -133,7 +133,7 @@ def recognize(
     order: that of the n-grams to count, if `lm` is plain text.
     enrol: recordings that stand in for the spelling of some words, as `fewvox.enrol` takes them.
     threshold: the confidence under which a word list or a JSGF grammar gives no match; by default 0.5.
-    as_json: write what `write_rows` says, in place of the table.
+    as_json: in place of the table, write a JSON object a line, with word times, tags, slots and the n best.
     save_grammar: where to keep the pronounced grammar, to deploy. There need then be no `inputs`.
     overwrite: replace outputs that fewvox did not write, or that have been edited since.
     """

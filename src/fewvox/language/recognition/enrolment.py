@@ -1,7 +1,6 @@
 """Enrolment by voice: recordings of a word stand in for its spelling.
 
-Each recording is decoded to phones, and each string of phones becomes one pronunciation. On held-out speakers, adding
-the string that fits all the recordings best gained nothing.
+Each recording is decoded to phones, and each string of phones becomes one pronunciation.
 """
 
 import logging

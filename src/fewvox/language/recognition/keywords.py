@@ -59,7 +59,7 @@ class Hit:
 class KeywordSpotter:
     """A model and a list of words or phrases, compiled together. One serves any number of threads and streams.
 
-    sensitivity: from 0 to 1. A hit needs a confidence above one minus this, so more finds more, and errs more.
+    sensitivity: from 0 to 1. A hit needs a confidence above one minus this, so a higher one gives more hits.
     """
 
     def __init__(

@@ -130,18 +130,8 @@ def _measure(utterances: Sequence[Utterance]) -> list[float | Outcome]:
     lengths: list[float | Outcome] = []
     for utterance in utterances:
         try:
-            rate = audio.probe(utterance.audio).rate
-            lengths.append(
-                sum(
-                    map(
-                        len,
-                        audio.blocks(
-                            utterance.audio, start=utterance.start, end=utterance.end, channel=utterance.channel
-                        ),
-                    )
-                )
-                / rate
-            )
+            blocks = audio.blocks(utterance.audio, start=utterance.start, end=utterance.end, channel=utterance.channel)
+            lengths.append(sum(map(len, blocks)) / audio.probe(utterance.audio).rate)
         except InputError as error:
             lengths.append(Outcome(utterance.label, "failed", str(error)))
     return lengths

@@ -20,7 +20,7 @@ from fewvox.language.sources import Sources, choose, files_of
 from fewvox.language.training import paper_methods
 from fewvox.language.training.automatic import adapt_automatically
 from fewvox.language.training.paper_methods import PaperSettings, adapt_by_paper, check_method
-from fewvox.language.transcription.teaching import SpellingTeacher
+from fewvox.language.transcription.trainer import SpellerTrainer
 from fewvox.language.transcription.training import CharacterErrors
 from fewvox.outcomes import Outcome, tally
 from fewvox.parallel import Jobs
@@ -96,15 +96,15 @@ def adapt(
         overwrite=overwrite,
         origin=store.model_origin,
     )
-    teacher = SpellingTeacher(source, pronouncer, lm, encoding) if transcribe else None
-    source = teacher.source if teacher else source
+    trainer = SpellerTrainer(source, pronouncer, lm, encoding) if transcribe else None
+    source = trainer.source if trainer else source
     with workspace(jobs, processes_for(source.codebook, found.utterances)) as (executor, folder):
         result, speech = TrainingResult(source, 0.0, (), {}, {}), None
         if pronouncer:
             speech = screen_corpus(found, source, pronouncer, folder, executor)
             result = _adapted(source, speech, pronouncer, executor, method, settings)
-        if teacher:
-            learned, outcomes = teacher.teach(found, speech, folder, executor)
+        if trainer:
+            learned, outcomes = trainer.train(found, speech, folder, executor)
             history = (*result.model.history, f"taught to transcribe on {minutes(learned.clips):.1f} minutes")
             codebook = result.model.codebook.keeping_encodings(False)
             taught = replace(result.model, codebook=codebook, speller=learned.speller, history=history)

@@ -37,10 +37,8 @@ def split(clips: Sequence[Clip]) -> tuple[list[Clip], list[Clip]]:
 
 def likeliest_units(acoustic: AcousticModel, clip: Clip) -> Ints:
     """The unit that most likely produced each frame."""
-    evidence, units = occupy(acoustic, clip), np.zeros(clip.frames, np.int64)
-    order = np.argsort(evidence.occupancy.weight, kind="stable")
-    units[evidence.occupancy.frame[order]] = evidence.keys[order]
-    return units
+    evidence = occupy(acoustic, clip)
+    return evidence.occupancy.likeliest(evidence.keys, clip.frames)
 
 
 def average_state(model: SpeechModel, states: Ints) -> Floats:

@@ -141,8 +141,8 @@ def transcribe_audio(
     file = DraftFile(Utterance("audio", Path(), "", ""), None)
     with workspace(jobs) as (executor, folder):
         clip = analyse_samples(file.recording, _blocks(mono), folder / "audio", Waveform())
-        hear, find = partial(_hear, transcriber), partial(detect, SpeechDetector(near_only=False))
-        (drafts,) = _drafts_of([clip], [file.vacancies()], find, hear, executor, lambda _: None)
+        decode, find = partial(_decode_clips, transcriber), partial(detect, SpeechDetector(near_only=False))
+        (drafts,) = _drafts_of([clip], [file.vacancies()], find, decode, executor, lambda _: None)
     return tuple(draft for draft in drafts if draft.words)
 
 
@@ -161,7 +161,7 @@ def _drafted(
 ) -> Iterator[tuple[_Recording, list[Alignment] | InputError]]:
     """Each recording as soon as it is done, with its drafts or the reason why it cannot be read."""
     # A cluster is sent each of these once, with its model.
-    hear, find = partial(_hear, transcriber), partial(detect, SpeechDetector(near_only=False))
+    decode, find = partial(_decode_clips, transcriber), partial(detect, SpeechDetector(near_only=False))
     total, done = sum(recording.seconds for recording in recordings), 0.0
     progress.report("Transcribing", 0, total)
     for group in in_groups(recordings, lambda recording: recording.seconds, _GROUP_SECONDS):
@@ -171,7 +171,7 @@ def _drafted(
                 analysed = analyse(whole, folder, executor, Waveform(), silence_fails=False)
             read = [(clip, r.vacancies) for clip, r in zip(analysed, group, strict=True) if isinstance(clip, Clip)]
             advance = partial(_advance, done, sum(recording.seconds for recording in group), total)
-            drafts = _drafts_of([clip for clip, _ in read], [own for _, own in read], find, hear, executor, advance)
+            drafts = _drafts_of([clip for clip, _ in read], [own for _, own in read], find, decode, executor, advance)
             for recording, clip in zip(group, analysed, strict=True):
                 if isinstance(clip, Clip):
                     yield replace(recording, seconds=clip.seconds), next(drafts)
@@ -189,7 +189,7 @@ def _drafts_of(
     clips: Sequence[Clip],
     vacancies: Sequence[Vacancies],
     find: Callable[[tuple[Clip, int]], Activity],
-    hear: Callable[[Sequence[Clip]], list[list[Interval]]],
+    decode: Callable[[Sequence[Clip]], list[list[Interval]]],
     executor: Executor,
     advance: Callable[[float], None],
 ) -> Iterator[list[Alignment]]:
@@ -201,15 +201,15 @@ def _drafts_of(
     pieces = (clip.part(*piece, ()) for clip, own in zip(clips, plans, strict=True) for t in own for piece in t.pieces)
     groups = batches(pieces, _TASK_FRAMES)
 
-    def heard() -> Iterator[list[Interval]]:
-        for count, words in enumerate(ordered_map(executor, hear, groups), 1):
+    def decoded() -> Iterator[list[Interval]]:
+        for count, words in enumerate(ordered_map(executor, decode, groups), 1):
             advance(count / len(groups))
             yield from words
 
-    words = heard()
+    words = decoded()
     for clip, tasks in zip(clips, plans, strict=True):
         yield [drafted(task, list(islice(words, len(task.pieces))), clip.utterance) for task in tasks]
 
 
-def _hear(transcriber: Transcriber, clips: Sequence[Clip]) -> list[list[Interval]]:
+def _decode_clips(transcriber: Transcriber, clips: Sequence[Clip]) -> list[list[Interval]]:
     return [transcriber.words(transcriber.front_end.frames(samples_of(clip))) for clip in clips]

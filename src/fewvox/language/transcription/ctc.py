@@ -17,7 +17,7 @@ _FIRST_NODE = 2
 
 class Fit(NamedTuple):
     log_likelihood: float
-    pull: Floats
+    delta: Floats
     """The gradient for the logits."""
 
 
@@ -58,5 +58,5 @@ def fit(graph: Graph, log_probabilities: Floats) -> Fit:
     cells = occupancy.frame * (letters + 1) + graph.state[occupancy.node]
     wanted = np.bincount(cells, occupancy.weight, steps * (letters + 1)).reshape(steps, -1)[:, :-1].astype(np.float32)
     # The floor avoids slow subnormal numbers.
-    pull = wanted - wanted.sum(1, keepdims=True) * np.exp(np.maximum(log_probabilities, -30))
-    return Fit(occupancy.log_likelihood, pull)
+    delta = wanted - wanted.sum(1, keepdims=True) * np.exp(np.maximum(log_probabilities, -30))
+    return Fit(occupancy.log_likelihood, delta)

@@ -15,7 +15,7 @@ from fewvox.codebooks.network import Layer, Trunk, rms_norm
 from fewvox.hmm.graph import Graph
 from fewvox.language.acoustic.speller import Speller, log_softmax
 from fewvox.language.transcription import ctc
-from fewvox.language.transcription.lessons import Lesson
+from fewvox.language.transcription.examples import SpellingExample
 from fewvox.parallel import local_map
 
 # A shard has about this many frames.
@@ -26,7 +26,7 @@ _MASK_STEPS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Student:
+class TrainableSpeller:
     """A speller whose arrays are being changed. A letter's output weights are the sum of those of its parts."""
 
     trunk: Trunk
@@ -35,7 +35,9 @@ class Student:
     """(parts, letters): ones and zeros."""
 
     @classmethod
-    def starting_from(cls, trunk: Trunk, vectors: Mapping[str, Floats], parts: Sequence[Sequence[str]]) -> "Student":
+    def starting_from(
+        cls, trunk: Trunk, vectors: Mapping[str, Floats], parts: Sequence[Sequence[str]]
+    ) -> "TrainableSpeller":
         """parts: those of each letter.  vectors: the prior's weights for some parts, with the bias last."""
         names, width = list(dict.fromkeys(part for own in parts for part in own)), len(trunk.layers[0].bias)
         membership, rows = np.zeros((len(names), len(parts)), np.float32), {name: n for n, name in enumerate(names)}
@@ -63,43 +65,43 @@ class Student:
 
 
 def gradients(
-    student: Student, inputs: Sequence[Floats], graphs: Sequence[Graph], kept: Sequence[Floats] | None
+    trainable: TrainableSpeller, inputs: Sequence[Floats], graphs: Sequence[Graph], kept: Sequence[Floats] | None
 ) -> tuple[float, list[Floats]]:
-    """The log likelihood of some utterances, heard one after another, and its gradient for the student's values.
+    """The log likelihood of some utterances, joined end to end, and its gradient for `trainable.values`.
 
     kept: for each block, which activations are not dropped. None: the trunk is frozen, and gets no gradient.
     """
-    trunk, output, steps, tape = student.trunk, student.output(), np.concatenate(inputs), list[Floats]()
+    trunk, output, steps, tape = trainable.trunk, trainable.output(), np.concatenate(inputs), list[Floats]()
     hidden = trunk.layers[0](steps)
     for block in (blocks := range(len(trunk.delays))):
         hidden = trunk.block(block, hidden, slice(None), tape, None if kept is None else kept[block])
     normal = rms_norm(hidden)
     log_probabilities, edges = log_softmax(output(normal)), pairwise(accumulate(map(len, inputs), initial=0))
     fits = [ctc.fit(graph, log_probabilities[a:b]) for graph, (a, b) in zip(graphs, edges, strict=True)]
-    pull, backward = np.concatenate([fit.pull for fit in fits]), Backward(trunk)
-    backward.found += normal.T @ pull @ student.membership.T, student.membership @ pull.sum(0)
+    delta, backward = np.concatenate([fit.delta for fit in fits]), Backward(trunk)
+    backward.found += normal.T @ delta @ trainable.membership.T, trainable.membership @ delta.sum(0)
     if kept is not None:
-        pull = through_rms_norm(hidden, pull @ output.weight.T)
-        backward.into(0, steps, backward.through_blocks(blocks, tape, pull, onward=True))
+        delta = through_rms_norm(hidden, delta @ output.weight.T)
+        backward.into(0, steps, backward.through_blocks(blocks, tape, delta, onward=True))
     return sum(fit.log_likelihood for fit in fits), backward.found
 
 
-def shuffled(lessons: Sequence[Lesson], epochs: float) -> list[list[Lesson]]:
-    """The lessons of each step."""
-    random, groups, room = np.random.default_rng(len(lessons)), list[list[Lesson]](), 0
-    order = np.concatenate([random.permutation(len(lessons)) for _ in range(int(np.ceil(epochs)))])
-    for lesson in (lessons[index] for index in order[: max(round(epochs * len(lessons)), SHARDS)]):
+def shuffled(examples: Sequence[SpellingExample], epochs: float) -> list[list[SpellingExample]]:
+    """The examples of each step."""
+    random, groups, room = np.random.default_rng(len(examples)), list[list[SpellingExample]](), 0
+    order = np.concatenate([random.permutation(len(examples)) for _ in range(int(np.ceil(epochs)))])
+    for example in (examples[index] for index in order[: max(round(epochs * len(examples)), SHARDS)]):
         if room <= 0 and not (groups and len(groups[-1]) < SHARDS):
             groups.append([])
             room = SHARDS * _SHARD_FRAMES
-        groups[-1].append(lesson)
-        room -= lesson.clip.frames
+        groups[-1].append(example)
+        room -= example.clip.frames
     return groups
 
 
 def fit(
-    student: Student,
-    groups: Sequence[Sequence[Lesson]],
+    trainable: TrainableSpeller,
+    groups: Sequence[Sequence[SpellingExample]],
     rate: float,
     executor: Executor,
     stage: str,
@@ -110,23 +112,25 @@ def fit(
 
     frozen: only the output layer learns, and no speech may be skipped as an aside, since all of it would be at first.
     """
-    adam = Adam(student.values[:2] if frozen else student.values, rate, len(groups), executor, 15)
-    aside = None if frozen else student.membership.shape[1]
+    adam = Adam(trainable.values[:2] if frozen else trainable.values, rate, len(groups), executor, 15)
+    aside = None if frozen else trainable.membership.shape[1]
 
-    def shard_gradients(working: Student, step: int, lessons: Sequence[Lesson], shard: int) -> list[Floats]:
-        random, own = np.random.default_rng([len(groups), step, shard]), lessons[shard::SHARDS]
-        inputs = [lesson.steps(int(random.integers(len(lesson.versions)))) for lesson in own]
-        graphs = [ctc.letter_graph(lesson.letters, aside) for lesson in own]
+    def shard_gradients(
+        working: TrainableSpeller, step: int, examples: Sequence[SpellingExample], shard: int
+    ) -> list[Floats]:
+        random, own = np.random.default_rng([len(groups), step, shard]), examples[shard::SHARDS]
+        inputs = [example.steps(int(random.integers(len(example.versions)))) for example in own]
+        graphs = [ctc.letter_graph(example.letters, aside) for example in own]
         if frozen:
             return gradients(working, inputs, graphs, None)[1]
         thinned = [_thinned(steps, random) for steps in inputs]
-        return gradients(working, thinned, graphs, list(_kept(student.trunk, inputs, random)))[1]
+        return gradients(working, thinned, graphs, list(_kept(trainable.trunk, inputs, random)))[1]
 
-    working = student
-    for step, lessons in enumerate(progress.track(groups, stage, len(groups))):
-        working = replace(student, trunk=(working if frozen else student).trunk.packed())
-        shards = range(min(SHARDS, len(lessons)))
-        adam.climb(local_map(executor, partial(shard_gradients, working, step, lessons), shards))
+    working = trainable
+    for step, examples in enumerate(progress.track(groups, stage, len(groups))):
+        working = replace(trainable, trunk=(working if frozen else trainable).trunk.packed())
+        shards = range(min(SHARDS, len(examples)))
+        adam.climb(local_map(executor, partial(shard_gradients, working, step, examples), shards))
 
 
 def _thinned(steps: Floats, random: np.random.Generator) -> Floats:

@@ -1,4 +1,4 @@
-"""Deciding which frames of a recording the model hears, and where their words go."""
+"""Deciding which frames of a recording are decoded, and where their words go."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ _UNSEGMENTED_SECONDS = 60.0
 class Task:
     segment: Segment
     pieces: tuple[Frames, ...]
-    """What the model hears, one at a time."""
+    """The stretches that are decoded, one at a time."""
 
 
 def plan(vacancies: Vacancies, activity: Activity, longest_seconds: float) -> list[Task]:
@@ -60,12 +60,12 @@ def _between(spans: Sequence[tuple[float, float]], seconds: float) -> list[tuple
     return gaps
 
 
-def drafted(task: Task, heard: Sequence[Sequence[Interval]], recording: Utterance) -> Alignment:
+def drafted(task: Task, decoded: Sequence[Sequence[Interval]], recording: Utterance) -> Alignment:
     """The draft of a task, from the words of each of its pieces. There may be none."""
     tier, start, end = task.segment
     words = [
         replace(word, start=word.start + first * FRAME_SECONDS, end=word.end + first * FRAME_SECONDS)
-        for (first, _), own in zip(task.pieces, heard, strict=True)
+        for (first, _), own in zip(task.pieces, decoded, strict=True)
         for word in own
     ]
     # Each word keeps a millisecond inside the segment, which is the least that ELAN can show.

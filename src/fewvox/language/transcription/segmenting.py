@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import ndimage
 
-from fewvox.arrays import Bools, Floats, Ints
+from fewvox.arrays import Floats, true_runs
 from fewvox.codebooks.foreground import compressed
 from fewvox.codebooks.normalisation import DECIBEL, Normalisation, energies, level_changes
 from fewvox.dsp.filterbank import log_mel
@@ -57,7 +57,7 @@ class Activity:
     def utterances(self, first: int, stop: int, longest: int) -> list[Frames]:
         """The utterances in a span, each with its margins and at most `longest` frames long. None overlap."""
         runs: list[Frames] = []
-        for start, end in _runs(self.speech[first:stop] > _LIKELY) + first:
+        for start, end in true_runs(self.speech[first:stop] > _LIKELY) + first:
             joins = bool(runs) and start - runs[-1][1] < _PAUSE_FRAMES
             runs.append((runs.pop()[0] if joins else int(start), int(end)))
         spoken = (run for run in runs if (self.speech[slice(*run)] > _SURE).sum() >= _LEAST_SURE_FRAMES)
@@ -115,8 +115,3 @@ def detect(detector: SpeechDetector, window: tuple[Clip, int]) -> Activity:
     views = frames - level_changes(energy)[:, None], compressed(frames)
     speech = np.maximum(*(detector.from_scores(codebook.scorer(Normalisation()).run([view])) for view in views))
     return Activity(speech[own].astype(np.float32), energy[own])
-
-
-def _runs(flags: Bools) -> Ints:
-    """(runs, 2): the first and the stop of each run of true values."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)

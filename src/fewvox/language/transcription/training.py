@@ -17,9 +17,9 @@ from fewvox.language.acoustic.speller import MAX_LETTERS, Speller
 from fewvox.language.error_rates import error_rate
 from fewvox.language.transcription import ctc
 from fewvox.language.transcription.decoding import Decoder
-from fewvox.language.transcription.fitting import Student, fit, shuffled
+from fewvox.language.transcription.examples import SpellingExample, encode
+from fewvox.language.transcription.fitting import TrainableSpeller, fit, shuffled
 from fewvox.language.transcription.language_model import letter_model, spellable, vocabulary
-from fewvox.language.transcription.lessons import Lesson, encode
 from fewvox.language.transcription.letters import BLANK, SPACE, count_words, parts_of, spelled
 from fewvox.outcomes import Outcome, nothing_to_train_on
 from fewvox.parallel import local_map
@@ -83,28 +83,30 @@ def learn(
         raise nothing_to_train_on(refused.values())
     others = [spellable(counts, letters, name) for name, counts in more_words.items()]
 
-    def words_of(lessons: Iterable[Lesson]) -> dict[str, int]:
-        return vocabulary([count_words(lesson.clip.utterance.text for lesson in lessons), *others])
+    def words_of(examples: Iterable[SpellingExample]) -> dict[str, int]:
+        return vocabulary([count_words(example.clip.utterance.text for example in examples), *others])
 
     scale = 10 / max(minutes(clips), 3)
     versions = encode(codebook, clips, _COPIES if minutes(clips) < _MINUTES_FOR_ONE_COPY else 1, executor)
-    lessons = [Lesson(clip, numbered[clip], own) for clip, own in zip(clips, versions, strict=True)]
-    held_out, epochs = _held_out(lessons), max(_EPOCHS * scale**0.35, 3)
+    examples = [SpellingExample(clip, numbered[clip], own) for clip, own in zip(clips, versions, strict=True)]
+    held_out, epochs = _held_out(examples), max(_EPOCHS * scale**0.35, 3)
     parts = [parts_of(letter) + _sounds_of(letter, pronouncer) for letter in letters]
-    start = partial(Student.starting_from, codebook.network.trunk, codebook.letter_vectors, parts)
-    student, costs = _first_lessons(start, letters, lessons, held_out, _FIRST_SHARE * epochs * max(scale, 1), executor)
+    start = partial(TrainableSpeller.starting_from, codebook.network.trunk, codebook.letter_vectors, parts)
+    trainable, costs = _fit_output_layer(
+        start, letters, examples, held_out, _FIRST_SHARE * epochs * max(scale, 1), executor
+    )
     most = max(_DOUBTED_COST, _DOUBTED_RATIO * float(np.median(list(costs.values()))))
-    refused |= {le.clip: Outcome(le.clip.utterance.label, "doubtful", _MISFIT) for le in lessons if costs[le] > most}
-    lessons = [lesson for lesson in lessons if lesson.clip not in refused]
-    kept, tested = ([lesson for lesson in lessons if (lesson in held_out) == side] for side in (False, True))
-    fit(student, shuffled(kept or lessons, epochs), _RATE, executor, "Learning to transcribe")
-    errors = _errors(student.speller(letters, words_of(kept)), tested, executor) if kept and tested else None
+    refused |= {e.clip: Outcome(e.clip.utterance.label, "doubtful", _MISFIT) for e in examples if costs[e] > most}
+    examples = [example for example in examples if example.clip not in refused]
+    kept, tested = ([example for example in examples if (example in held_out) == side] for side in (False, True))
+    fit(trainable, shuffled(kept or examples, epochs), _RATE, executor, "Learning to transcribe")
+    errors = _errors(trainable.speller(letters, words_of(kept)), tested, executor) if kept and tested else None
     if errors is None:
         logging.getLogger("fewvox").warning("note: With under 26 different sentences, no error rate is measured.")
-    last = shuffled([*lessons, *tested, *tested], _LAST_SHARE * epochs)
-    fit(student, last, _RATE / 5, executor, "Learning the held-out speech")
-    speller = student.speller(letters, words_of(lessons))
-    return Learned(speller, tuple(lesson.clip for lesson in lessons), tuple(refused.values()), errors)
+    last = shuffled([*examples, *tested, *tested], _LAST_SHARE * epochs)
+    fit(trainable, last, _RATE / 5, executor, "Learning the held-out speech")
+    speller = trainable.speller(letters, words_of(examples))
+    return Learned(speller, tuple(example.clip for example in examples), tuple(refused.values()), errors)
 
 
 def _fault(clip: Clip, letters: Ints) -> str:
@@ -119,53 +121,53 @@ def _sounds_of(letter: str, pronouncer: Pronouncer) -> list[str]:
     return list(dict.fromkeys(f"sound {phone}" for variant in variants for phone in variant.phones))
 
 
-def _held_out(lessons: Sequence[Lesson]) -> set[Lesson]:
+def _held_out(examples: Sequence[SpellingExample]) -> set[SpellingExample]:
     """Whole sentences, with all their repetitions. Mostly the same ones are held out after the corpus has grown."""
-    texts = sorted({lesson.letters.tobytes(): lesson for lesson in lessons}.values(), key=_rank)
+    texts = sorted({example.letters.tobytes(): example for example in examples}.values(), key=_rank)
     count = min(round(_HELD_OUT_SHARE * len(texts)), _MOST_HELD_OUT)
-    chosen = {lesson.letters.tobytes() for lesson in texts[: count * (count >= _LEAST_HELD_OUT)]}
-    return {lesson for lesson in lessons if lesson.letters.tobytes() in chosen}
+    chosen = {example.letters.tobytes() for example in texts[: count * (count >= _LEAST_HELD_OUT)]}
+    return {example for example in examples if example.letters.tobytes() in chosen}
 
 
-def _rank(lesson: Lesson) -> int:
-    return zlib.crc32(lesson.clip.utterance.text.encode(errors="replace"))
+def _rank(example: SpellingExample) -> int:
+    return zlib.crc32(example.clip.utterance.text.encode(errors="replace"))
 
 
-def _first_lessons(
-    start: Callable[[], Student],
+def _fit_output_layer(
+    start: Callable[[], TrainableSpeller],
     letters: tuple[str, ...],
-    lessons: Sequence[Lesson],
-    held_out: set[Lesson],
+    examples: Sequence[SpellingExample],
+    held_out: set[SpellingExample],
     epochs: float,
     executor: Executor,
-) -> tuple[Student, dict[Lesson, float]]:
-    """A student whose output layer alone has learned, and what each lesson's transcript costs, in nats a letter.
+) -> tuple[TrainableSpeller, dict[SpellingExample, float]]:
+    """A speller of which only the output layer is trained, and what each transcript costs, in nats a letter.
 
-    Two students learn from half of the lessons each, and judge the other half. Their mean is returned.
+    Two copies are trained on half of the examples each, and score the other half. Their mean is returned.
     """
-    students, costs, kept = (
+    trainables, costs, kept = (
         (start(), start()),
-        dict[Lesson, float](),
-        [lesson for lesson in lessons if lesson not in held_out],
+        dict[SpellingExample, float](),
+        [example for example in examples if example not in held_out],
     )
     halves = kept[::2], kept[1::2] or kept
-    for student, own, others in zip(students, halves, ([*halves[1], *held_out], halves[0]), strict=True):
-        fit(student, shuffled(own, epochs), _FIRST_RATE, executor, "Learning the letters", frozen=True)
+    for trainable, own, others in zip(trainables, halves, ([*halves[1], *held_out], halves[0]), strict=True):
+        fit(trainable, shuffled(own, epochs), _FIRST_RATE, executor, "Learning the letters", frozen=True)
         costs |= dict(
-            zip(others, local_map(executor, partial(_cost, student.speller(letters, {})), others), strict=True)
+            zip(others, local_map(executor, partial(_cost, trainable.speller(letters, {})), others), strict=True)
         )
-    for first, second in zip(students[0].values[:2], students[1].values[:2], strict=True):
+    for first, second in zip(trainables[0].values[:2], trainables[1].values[:2], strict=True):
         first[:] = (first + second) / 2
-    return students[0], costs
+    return trainables[0], costs
 
 
-def _cost(speller: Speller, lesson: Lesson) -> float:
-    graph = ctc.letter_graph(lesson.letters, len(speller.letters))
-    return -ctc.occupy(graph, speller.log_probabilities(lesson.steps())).log_likelihood / len(lesson.letters)
+def _cost(speller: Speller, example: SpellingExample) -> float:
+    graph = ctc.letter_graph(example.letters, len(speller.letters))
+    return -ctc.occupy(graph, speller.log_probabilities(example.steps())).log_likelihood / len(example.letters)
 
 
-def _errors(speller: Speller, lessons: Sequence[Lesson], executor: Executor) -> CharacterErrors:
+def _errors(speller: Speller, examples: Sequence[SpellingExample], executor: Executor) -> CharacterErrors:
     decode = Decoder(letter_model(speller.words, speller.letters))
-    written = local_map(executor, lambda lesson: decode(speller.log_probabilities(lesson.steps())), lessons)
-    rate = error_rate((own.tolist(), lesson.letters.tolist()) for own, lesson in zip(written, lessons, strict=True))
+    written = local_map(executor, lambda example: decode(speller.log_probabilities(example.steps())), examples)
+    rate = error_rate((own.tolist(), example.letters.tolist()) for own, example in zip(written, examples, strict=True))
     return CharacterErrors(rate.percent, rate.interval_percent, _DOUBLING * rate.percent)

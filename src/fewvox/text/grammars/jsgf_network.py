@@ -41,7 +41,7 @@ def read_grammar(path: PathLike, encoding: str = "utf-8", *, rule: str | None = 
 
 
 def grammar_network(text: str, *, rule: str | None = None) -> WordNetwork:
-    """The same for the text of a grammar, which cannot import."""
+    """The sentences of a JSGF text's public rules, or of the one named. It cannot import, since it has no folder."""
     return _compile(_Library(text, "The grammar", None, "utf-8"), rule)
 
 

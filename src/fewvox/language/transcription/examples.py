@@ -20,7 +20,7 @@ from fewvox.parallel import ordered_map
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class SpellingExample:
     clip: Clip
     letters: Ints
     versions: tuple[Path, ...]

@@ -23,7 +23,7 @@ _TOO_LONG = (
 )
 
 
-class SpellingTeacher:
+class SpellerTrainer:
     """Checks what it can at once, before the long work starts."""
 
     def __init__(self, source: SpeechModel, pronouncer: Pronouncer, lm: PathLike | None, encoding: str) -> None:
@@ -34,7 +34,7 @@ class SpellingTeacher:
         if words := [word for word in pronouncer.lexicon if " " not in word]:
             self._more["the lexicon"] = dict.fromkeys(words, 1)
 
-    def teach(
+    def train(
         self, corpus: Corpus, screened: ScreenedCorpus | None, folder: Path, executor: Executor
     ) -> tuple[Learned, tuple[Outcome, ...]]:
         """screened: the corpus as the aligner has judged and cut it, if there are pronunciations."""
