@@ -137,3 +137,9 @@ def test_a_saved_grammar_keeps_rules_slots_and_wildcards(tmp_path, command):
     heard = json.loads(command("recognize", clip, "--grammar", tmp_path / "home.fewvox", "--json")[1])
     assert (heard["text"], heard["rule"], heard["slots"]) == ("play *", "play", {"title": heard["words"][1]})
     assert heard["alternatives"][0]["slots"] == heard["slots"]
+
+
+def test_a_long_quoted_phrase_counts_toward_the_limit_each_time_it_is_used():
+    rules = f'<a> = "{"go " * 300}"; <b> = {"<a> " * 60}; public <c> = {"<b> " * 60};'
+    with pytest.raises(fewvox.LimitError, match="1,000,000 words"):
+        fewvox.Grammar.from_jsgf(rules, fewvox.Pronouncer(ipa=True))

@@ -28,6 +28,8 @@ def test_empty_and_oversized_lists_are_refused():
         word_list(["", " "])
     with pytest.raises(LimitError, match="Line 2"):
         word_list(["a", "b" * 5000])
+    with pytest.raises(LimitError, match="4,000,000 characters"):
+        word_list(f"{number} {'word ' * 190}" for number in range(5000))
     assert len(word_list(map(str, range(MAX_WORD_LIST_ENTRIES))).words) == MAX_WORD_LIST_ENTRIES
     with pytest.raises(LimitError):
         word_list(map(str, range(MAX_WORD_LIST_ENTRIES + 1)))

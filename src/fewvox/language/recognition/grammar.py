@@ -1,8 +1,10 @@
 """What a recognizer listens for, with every word's pronunciation worked out."""
 
 import os
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, get_args
 
@@ -22,6 +24,7 @@ from fewvox.text.grammars.reserved import AS_WRITTEN, WILDCARD
 from fewvox.text.ipa import normalise_phone
 from fewvox.text.kneser_ney import estimate_bigrams
 from fewvox.text.language_model import read_language_model
+from fewvox.text.limits import MAX_GRAMMAR_ARCS, check_limit
 from fewvox.text.pronunciation import Pronouncer, Pronunciation, Word
 from fewvox.text.tokens import has_words
 
@@ -102,6 +105,9 @@ class Grammar:
         """Pronounce a network's words. Phrases become chains of words, which share their beginnings."""
         if not pronouncer:
             raise InputError(NO_PRONUNCIATIONS)
+        if form == "jsgf":  # A quoted phrase is one arc until now, however often it is used.
+            lengths = np.array([*(len(phrase.removeprefix(AS_WRITTEN).split()) for phrase in network.words), 0])
+            check_limit(int(lengths[network.word].sum()), MAX_GRAMMAR_ARCS, "words once it is expanded", "The grammar")
         phrases = [pronounce(phrase, pronouncer) for phrase in network.words]
         unknown = dict.fromkeys(w.label for phrase in phrases for w in phrase if is_unknown(w))
         if unknown and (form != "lm" or len(unknown) >= len(phrases)):
@@ -188,12 +194,10 @@ def _chains(network: WordNetwork, phrases: Sequence[list[int] | None], *, entry_
     columns = network.source, network.target, network.word, network.word if entry_tags else network.tag
     only_word = np.array([*(words[0] if words and len(words) == 1 else -1 for words in phrases), -1])[network.word]
     plain, inner = (only_word >= 0) | (network.word < 0), dict[_Branch, int]()
-    chains = [
-        link
-        for arc in each_arc(*(column[~plain] for column in (*columns, network.log_weight)))
-        if (words := phrases[arc.word]) is not None
-        for link in _chain(arc, words, inner, network.node_count)
-    ]
+    chains = array("d")
+    for arc in each_arc(*(column[~plain] for column in (*columns, network.log_weight))):
+        if (words := phrases[arc.word]) is not None:
+            chains.extend(chain.from_iterable(_chain(arc, words, inner, network.node_count)))
     table = np.column_stack([*columns[:2], only_word, columns[3], network.log_weight])
     return np.concatenate([table[plain], np.reshape(chains, (-1, 5))])
 

@@ -14,6 +14,7 @@ from fewvox.files import PathLike
 from fewvox.text.limits import (
     MAX_ENTRY_CHARACTERS,
     MAX_WORD_LIST_BYTES,
+    MAX_WORD_LIST_CHARACTERS,
     MAX_WORD_LIST_ENTRIES,
     check_limit,
     read_limited,
@@ -112,6 +113,7 @@ def _entries(lines: Iterable[str], name: object) -> list[str]:
             check_limit(len(entries), MAX_WORD_LIST_ENTRIES, "entries", name)
     if not entries:
         raise InputError(f"There are no words in {name}. Write one word or phrase on each line.")
+    check_limit(sum(map(len, entries)), MAX_WORD_LIST_CHARACTERS, "characters", name)
     return list(entries)
 
 
