@@ -246,7 +246,7 @@ def _record_path(path: Path) -> Path:
 def _record(path: Path) -> dict[str, Any]:
     try:
         record = json.loads(_record_path(path).read_bytes())
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return {}
     return record if isinstance(record, dict) else {}
 

@@ -10,8 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fewvox import outputs
 from fewvox.errors import InputError
 from fewvox.formats.annotations.output import prepare_output, write_alignments
+from fewvox.formats.annotations.provenance import Record
 from fewvox.formats.annotations.revisions import text_changes, with_kept
 from fewvox.formats.corpus import Utterance, read_corpus
 from fewvox.formats.records import Interval
@@ -390,3 +392,23 @@ def test_the_text_under_an_id_tier_is_the_transcript(tmp_path):
     text = EAF.replace('"A"', '"ref@A"').replace('"English"', '"tx@A"')
     (utterance,) = read_corpus(make(tmp_path, {"talk.wav": "", "talk.eaf": text})).utterances
     assert (utterance.text, utterance.tier, utterance.start) == ("good day", "tx@A", 0.5)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"generation": None},
+        {"audio_path": 1},
+        {"audio_seconds": "1"},
+        {"source": {"a": [[0, 10**400, "a"]]}},
+        {"entries": {"": [[[], [], None, "fewvox", []]]}},
+        {"entries": {"": [[[], [], "a", "fewvox", [[0, "1"]]]]}},
+    ],
+)
+def test_a_damaged_record_counts_as_none(plain, out, damage):
+    record = outputs._record_path(path := align(plain, out))
+    data = json.loads(record.read_text("utf-8"))
+    assert Record.read(path)
+    for text in json.dumps(data | {"payload": data["payload"] | damage}), "[" * 100_000:
+        record.write_text(text, "utf-8")
+        assert Record.read(path) is None

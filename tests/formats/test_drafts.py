@@ -78,6 +78,11 @@ def test_only_a_change_of_text_is_a_correction(lines, left):
     assert len(untouched([Interval(*line) for line in lines], marks)) == left
 
 
+def test_curling_an_apostrophe_corrects_nothing():
+    edit(draft("txt", "l'eau"), "'", "’", -1)
+    assert [(u.text[:5], u.draft) for u in read_corpus("out", drafts=True).utterances] == [("l’eau", True)] * 3
+
+
 @pytest.mark.parametrize("format", SUFFIXES)
 def test_training_gets_the_corrected_drafts_alone(format, caplog):
     path = draft(format)

@@ -38,6 +38,9 @@ VALUES = [
 VALUES += ["", " ", "2", "a b", "\0", "\ud800", [], [[]], [0], ["a"], {}, {"a": 1}]
 
 
+_NUMBERS = "-1 0 1 2 3 64 4000 2147483648 0.5 1e30".split()
+
+
 def mutate(text, rng):
     """Tokens or characters are replaced, copied from elsewhere, repeated or deleted."""
     tokens = re.findall(rng.choice([r"[\w.]+|.", r"[\w.]+|.", r".", r"<[^<>]*>|[^<\n]+|."]), text, re.DOTALL)
@@ -63,7 +66,7 @@ def mutate_xml(text, rng):
         match rng.randrange(6):
             case 0 | 1 if keys := element.keys() + other.keys():
                 value = element.get(key := rng.choice(keys), "1")
-                element.set(key, rng.choice([mutate(value, rng), other.get(key, ""), str(rng.choice(VALUES[:14]))]))
+                element.set(key, rng.choice([mutate(value, rng), other.get(key, ""), rng.choice(_NUMBERS)]))
             case 2 if element.attrib:
                 del element.attrib[rng.choice(element.keys())]
             case 3:

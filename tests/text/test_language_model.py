@@ -13,6 +13,7 @@ from fewvox.text import language_model
 from fewvox.text.grammars.arpa import parse_arpa
 from fewvox.text.kneser_ney import estimate_ngrams
 from fewvox.text.language_model import read_language_model, read_ngrams, text_ngrams
+from tests.formats.samples import EAF, SRT, TEXTGRID, VTT, docx, make
 from tests.text.paths import check_sound, sentences
 
 SMALL = """made by a tool that mentions \\data\\ first
@@ -199,3 +200,9 @@ def test_sentences_can_end_although_the_model_gives_that_no_chance(never):
     model = parse_arpa(PRUNED.replace("-1 </s>", f"{never} </s>"))
     assert model.log_probability("a") == pytest.approx((-0.4 - 0.05 - 0.2 + float(never)) * math.log(10))
     assert model.network().final_log_weight.max() == 0
+
+
+@pytest.mark.parametrize("content", [EAF, SRT, TEXTGRID, VTT, docx(), r"{\rtf1 a b}"], ids=len)
+def test_markup_is_not_taken_for_words(tmp_path, content):
+    with pytest.raises(InputError, match="is not plain text"):
+        read_ngrams(make(tmp_path, {"text": content}) / "text")

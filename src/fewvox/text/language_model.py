@@ -1,6 +1,7 @@
 """What a language model is read from: an ARPA model or plain text, gzipped or not."""
 
 import gzip
+import re
 import zlib
 from collections import Counter
 from collections.abc import Callable
@@ -17,6 +18,12 @@ from fewvox.text.limits import MAX_LANGUAGE_MODEL_BYTES, MAX_TEXT_WORDS, check_l
 from fewvox.text.tokens import has_words, is_noise, split_words, word_key
 
 Splitter = Callable[[str], list[str]]
+
+# How ELAN and other XML files, TextGrids, RTF, subtitles and grammars start. Their markup would pass for words.
+_MARKUP = re.compile(
+    r'\s*(?:<\?xml|<ANNOTATION_DOCUMENT|(?i:<!doctype|<html|#JSGF)|File type = "ooTextFile|\{\\rtf|WEBVTT'
+    r"|[0-9]+\s+[0-9:]{7,8}[,.][0-9]+ -->)"
+)
 
 
 def text_ngrams(text: str, order: int = 3, *, split: Splitter = split_words, name: object = "The text") -> NgramModel:
@@ -49,7 +56,14 @@ def read_language_model(
 
 
 def read_unzipped(path: PathLike, encoding: str) -> str:
-    if not _is_gzip(Path(path)):
+    """Raises InputError for a document or an annotation, whose text is not plain."""
+    if _starts_with(Path(path), b"PK\x03\x04") or _MARKUP.match(text := _unzipped(path, encoding)):
+        raise InputError(f"{path} is not plain text. Save its sentences as a text file, one on each line.")
+    return text
+
+
+def _unzipped(path: PathLike, encoding: str) -> str:
+    if not _starts_with(Path(path), b"\x1f\x8b"):
         return read_limited(path, MAX_LANGUAGE_MODEL_BYTES, encoding)
     try:
         with gzip.open(path) as file:
@@ -60,11 +74,11 @@ def read_unzipped(path: PathLike, encoding: str) -> str:
     return unix_lines(decode(data, path, encoding))
 
 
-def _is_gzip(path: Path) -> bool:
+def _starts_with(path: Path, signature: bytes) -> bool:
     if not path.is_file():  # A pipe can be read only once.
         return False
     try:
         with path.open("rb") as file:
-            return file.read(2) == b"\x1f\x8b"
+            return file.read(len(signature)) == signature
     except OSError:  # The text reader says what is wrong.
         return False

@@ -123,8 +123,9 @@ def _ods(book: zipfile.ZipFile) -> Iterator[tuple[str, Sheet]]:
             yield attribute(element, "name"), ((at, cells) for numbers, cells in rows for at in numbers)
             rows, number = [], 1
             continue
-        repeats = int(attribute(element, "number-rows-repeated", "1"))
+        repeats = max(1, int(attribute(element, "number-rows-repeated", "1")))
         if cells := _ods_cells(element):
+            check_limit(number + repeats - 1, MAX_SHEET_ROWS, "rows", "A sheet of the spreadsheet")
             rows.append((range(number, number + repeats), cells))
         number += repeats
 

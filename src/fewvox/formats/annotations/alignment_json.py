@@ -19,6 +19,16 @@ def json_entries(intervals: Sequence[Interval]) -> list[dict[str, Any]]:
     ]
 
 
+def json_rows(intervals: Iterable[Interval]) -> list[Any]:
+    """The short form that records keep."""
+    return [[i.start, i.end, i.label] for i in intervals]
+
+
+def from_json_rows(rows: Any) -> tuple[Interval, ...]:
+    """The reverse of `json_rows`. Raises ValueError or TypeError if they are damaged."""
+    return tuple(Interval(json_seconds(start), json_seconds(end), str(label)) for start, end, label in rows)
+
+
 def render_json(alignments: Sequence[Alignment], seconds: float) -> str:
     utterances = [
         {
@@ -46,7 +56,7 @@ def read_json(path: Path) -> Annotation:
     text = read_text(path)
     try:
         document = json.loads(text)
-        seconds, tiers = _time(document["seconds"]), defaultdict[str, list[Interval]](list)
+        seconds, tiers = json_seconds(document["seconds"]), defaultdict[str, list[Interval]](list)
         for entry in document["utterances"]:
             line = _interval(entry, "text")
             whole = (line.start, line.end) == (0, seconds) and len(document["utterances"]) == 1
@@ -73,13 +83,14 @@ def _in_order(intervals: Iterable[Interval]) -> tuple[Interval, ...]:
 def _interval(entry: dict[str, Any], key: str) -> Interval:
     if not isinstance(entry[key], str):
         raise ValueError(f"a '{key}' is not text in quotes")
-    interval = Interval(_time(entry["start"]), _time(entry["end"]), entry[key])
+    interval = Interval(json_seconds(entry["start"]), json_seconds(entry["end"]), entry[key])
     if interval.end < interval.start:
         raise ValueError(f"'{interval.label[:30]}' ends before it starts")
     return interval
 
 
-def _time(value: Any) -> float:
+def json_seconds(value: Any) -> float:
+    """Raises ValueError if a value from JSON is no time."""
     if not isinstance(value, int | float) or not abs(value) <= MAX_SECONDS:
         raise ValueError(f"{json.dumps(value)[:30]} is not a number of seconds")
     return float(value)

@@ -26,6 +26,7 @@ _ENDINGS = " - fewvox draft", " - fewvox words", " - fewvox confidence"
 _CHECKSUM = re.compile(r"#([0-9a-f]{6})")
 _CODES = "utf-8", "utf-16-le", "utf-16-be"
 _IN_TIERS = re.compile(b"|".join(re.escape(ending.encode(code)) for ending in _ENDINGS for code in _CODES))
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _SIGNS = {".eaf": _IN_TIERS, ".textgrid": _IN_TIERS, ".json": re.compile(rb'"draft": ?"(\d+% )?#[0-9a-f]{6}')}
 
 
@@ -59,8 +60,8 @@ def is_draft_file(path: Path) -> bool:
 
 
 def checksum(text: str) -> str:
-    """Editors may trim a label, or store its accents in another Unicode form, and neither is a correction."""
-    plain = unicodedata.normalize("NFC", " ".join(text.split()))
+    """Editors may trim a label, curl its quotes, or store its accents in another Unicode form. None is a correction."""
+    plain = unicodedata.normalize("NFC", " ".join(text.split())).translate(_STRAIGHT_QUOTES)
     return hashlib.sha256(plain.encode(errors="replace")).hexdigest()[:6]
 
 

@@ -1,15 +1,16 @@
 """The record of what fewvox wrote in an annotation file, and from which audio and transcript."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 from fewvox import audio, outputs
 from fewvox.errors import InputError
+from fewvox.formats.annotations.alignment_json import from_json_rows, json_rows, json_seconds
 from fewvox.formats.annotations.marks import is_draft_file
 from fewvox.formats.annotations.stretches import Stretch, overlaps, spans_of, union, within
 from fewvox.formats.annotations.tiers import pairs, read_annotation
@@ -53,31 +54,30 @@ class Record:
     """Higher than that of any other record of the recording at the time. Unlike a file's date, it survives copying."""
 
     def to_json(self) -> dict[str, Any]:
-        def rows(intervals: Iterable[Interval]) -> list[Any]:
-            return [[i.start, i.end, i.label] for i in intervals]
-
         entries = {
-            name: [[rows(e.stretch.words), rows(e.stretch.phones), e.text, e.origin, e.edits] for e in own]
+            name: [[json_rows(e.stretch.words), json_rows(e.stretch.phones), e.text, e.origin, e.edits] for e in own]
             for name, own in self.entries.items()
         }
-        source = {name: rows(intervals) for name, intervals in self.source.items()}
+        source = {name: json_rows(intervals) for name, intervals in self.source.items()}
         return vars(self) | {"entries": entries, "source": source, "superseded": sorted(self.superseded)}
 
     @classmethod
     def read(cls, path: Path) -> Self | None:
         """The record of the annotation file at `path`. A damaged record counts as none."""
 
-        def intervals(rows: list[Any]) -> tuple[Interval, ...]:
-            return tuple(Interval(float(start), float(end), str(label)) for start, end, label in rows)
-
         def entry(words: Any, phones: Any, text: str, origin: Origin, edits: Any) -> Entry:
-            return Entry(Stretch(intervals(words), intervals(phones)), text, origin, union(map(tuple, edits)))
+            if not isinstance(text, str) or origin not in get_args(Origin):
+                raise ValueError("not an entry")
+            spans = union((json_seconds(start), json_seconds(end)) for start, end in edits)
+            return Entry(Stretch(from_json_rows(words), from_json_rows(phones)), text, origin, spans)
 
         with suppress(KeyError, TypeError, ValueError, AttributeError):
             data = outputs.payload(path)
             entries = {name: [entry(*row) for row in rows] for name, rows in data["entries"].items()}
-            source = {name: intervals(rows) for name, rows in data["source"].items()}
-            return cls(**data | {"entries": entries, "source": source, "superseded": frozenset(data["superseded"])})
+            source = {name: from_json_rows(rows) for name, rows in data["source"].items()}
+            plain = {"audio_seconds": json_seconds(data["audio_seconds"]), "superseded": frozenset(data["superseded"])}
+            if all(type(data[field.name]) is field.type for field in fields(cls) if field.type in (str, int)):
+                return cls(**data | plain | {"entries": entries, "source": source})
         return None
 
     def audio_change(self, sound: Path) -> Literal["", "samples", "length"]:

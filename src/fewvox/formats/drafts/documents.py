@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from fewvox.formats.annotations.alignment_json import from_json_rows, json_rows
 from fewvox.formats.annotations.marks import (
     checksum,
     checksums,
@@ -123,12 +124,12 @@ def in_order(intervals: Sequence[Interval]) -> tuple[Interval, ...]:
 
 def to_rows(tiers: Mapping[str, Sequence[Interval]]) -> dict[str, Any]:
     """Tiers as JSON data, for a file's record."""
-    return {name: [[i.start, i.end, i.label] for i in intervals] for name, intervals in tiers.items()}
+    return {name: json_rows(intervals) for name, intervals in tiers.items()}
 
 
 def from_rows(data: Any) -> dict[str, tuple[Interval, ...]]:
     """The reverse of `to_rows`. Damaged data counts as none."""
     try:
-        return {name: tuple(Interval(float(a), float(b), str(c)) for a, b, c in rows) for name, rows in data.items()}
+        return {name: from_json_rows(rows) for name, rows in data.items()}
     except (AttributeError, TypeError, ValueError):
         return {}
