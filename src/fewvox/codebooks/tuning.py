@@ -4,6 +4,7 @@ The objective is the log of how much better a frame's own state explains it than
 Unlike plain cross-entropy, it gains nothing by learning which sounds are common, so it forgets few rare ones.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from fewvox.codebooks.backpropagation import SHARDS, Adam, Backward, through_rms
 from fewvox.codebooks.base import Example
 from fewvox.codebooks.network import Layer, Network, rms_norm
 from fewvox.jit import kernel
-from fewvox.parallel import local_map
+from fewvox.parallel import in_groups, local_map
 
 TuningInput: TypeAlias = Callable[[Example, np.random.Generator], Example]
 """Gives a piece of an example with the first tuned block's input as its inputs, perhaps changed at random."""
@@ -26,7 +27,10 @@ TuningInput: TypeAlias = Callable[[Example, np.random.Generator], Example]
 TUNED_BLOCKS = 3
 # On held-out Amharic speakers in noise, doubling a rate of 1.2e-3 gained as much as doubling the epochs.
 _RATE = 2e-3
-_PIECE_STEPS, _SHARD_PIECES = 80, 4
+_PIECE_STEPS, _SHARD_PIECES = 78, 4
+# Making a piece's input costs a third of a step. So it is used twice, a round of steps apart, and the pauses at its
+# ends are cut to a margin. On held-out Amharic speakers in noise and talk, neither did harm.
+_USES, _ROUND_STEPS, _MARGIN_STEPS = 2, 32, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,17 +88,21 @@ def tune(
     copies = [Layer(layer.weight.copy(), layer.bias.copy()) for layer in head.network.layers[first:]]
     network = replace(head.network, layers=(*head.network.layers[:first], *copies))
     values = [array for layer in reversed(copies) for array in (layer.weight, layer.bias)]
-    groups = _shuffled(examples, epochs)
-    adam = Adam(values, _RATE, len(groups), executor)
+    uses = _USES if epochs >= 2 * _USES else 1
+    groups = _shuffled(examples, epochs / uses)
+    adam = Adam(values, _RATE, uses * len(groups), executor)
 
-    def shard_gradients(working: Head, step: int, shard: int) -> list[Floats]:
-        random = np.random.default_rng([epochs, step, shard])
-        pieces = [tuning_input(piece, random) for piece in groups[step - 1][shard::SHARDS]]
-        return gradients(working, _joined(pieces), weights, average)[1]
+    def staged(step: int) -> list[Example]:
+        random = np.random.default_rng([epochs, step])
+        return [
+            _joined([tuning_input(piece, random) for piece in groups[step][shard::SHARDS]]) for shard in range(SHARDS)
+        ]
 
-    for step in progress.track(range(1, len(groups) + 1), "Adapting the codebook", len(groups)):
-        working = replace(head, network=network.packed())
-        adam.climb(local_map(executor, partial(shard_gradients, working, step), range(SHARDS)))
+    rounds = in_groups(range(len(groups)), lambda _: 1, _ROUND_STEPS)
+    steps = (shards for own in rounds for shards in uses * local_map(executor, staged, own))
+    for shards in progress.track(steps, "Adapting the codebook", uses * len(groups)):
+        climb = partial(gradients, replace(head, network=network.packed()), weights=weights, average=average)
+        adam.climb([found for _, found in local_map(executor, climb, shards)])
     for layer in copies:
         layer.weight[:] = layer.weight.astype(np.float16)  # As the model file will hold it.
     return network
@@ -110,10 +118,10 @@ def moved_toward(start: Network, end: Network, share: float) -> Network:
     return replace(start, layers=tuple(map(between, start.layers, end.layers)))
 
 
-def _shuffled(examples: Sequence[Example], epochs: int) -> list[list[Example]]:
+def _shuffled(examples: Sequence[Example], epochs: float) -> list[list[Example]]:
     """Groups of pieces of the examples, each for one step. Pieces mix many speakers into a step."""
     random, pieces = np.random.default_rng(0), []
-    for _ in range(epochs):
+    for _ in range(math.ceil(epochs)):
         cut = [
             Example(
                 example.inputs[max(at, 0) : at + _PIECE_STEPS], example.states[2 * max(at, 0) : 2 * (at + _PIECE_STEPS)]
@@ -122,9 +130,17 @@ def _shuffled(examples: Sequence[Example], epochs: int) -> list[list[Example]]:
             for at in range(-random.integers(_PIECE_STEPS), len(example.inputs), _PIECE_STEPS)
         ]
         # Pauses teach little, and are a third of most recordings.
-        pieces += [cut[index] for index in random.permutation(len(cut)) if (cut[index].states > 0).any()]
+        pieces += [_trimmed(cut[index]) for index in random.permutation(len(cut)) if (cut[index].states > 0).any()]
+    del pieces[round(len(pieces) * epochs / math.ceil(epochs)) :]
     size = SHARDS * _SHARD_PIECES
     return [pieces[at : at + size] for at in range(0, len(pieces) - SHARDS + 1, size)]
+
+
+def _trimmed(piece: Example) -> Example:
+    """Without the pauses at its ends, but for a margin."""
+    first, last = np.flatnonzero(piece.states > 0)[[0, -1]] // 2
+    first, stop = max(first - _MARGIN_STEPS, 0), last + 1 + _MARGIN_STEPS
+    return Example(piece.inputs[first:stop], piece.states[2 * first : 2 * stop])
 
 
 def _joined(pieces: Sequence[Example]) -> Example:
