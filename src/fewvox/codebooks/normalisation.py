@@ -9,6 +9,7 @@ import numpy as np
 from fewvox import store
 from fewvox.arrays import Floats
 from fewvox.dsp.filterbank import BANDS, FRAME_SECONDS
+from fewvox.dsp.running import maxima
 from fewvox.files import PathLike
 
 KIND = "speaker"
@@ -42,9 +43,10 @@ def energies(frames: Floats) -> Floats:
 def faintness(energy: Floats) -> Floats:
     """How many decibels the loudest sound around each frame is under the peak. energy: relative to the peak."""
     before, after = _NEARBY_FRAMES
-    padded = np.pad(energy, (before, after), constant_values=-RANGE)
+    padded = np.full(before + len(energy) + after, -RANGE, energy.dtype)
+    padded[before:-after] = energy
     lasting = np.minimum(np.minimum(padded[:-2], padded[1:-1]), padded[2:])  # A click does not count.
-    loudest = np.lib.stride_tricks.sliding_window_view(lasting, before + after - 1).max(1)
+    loudest = maxima(lasting, before + after - 1)
     return np.asarray(np.maximum(-loudest / DECIBEL, 0), np.float32)
 
 

@@ -35,8 +35,13 @@ def quiet_frames(frames: Floats) -> Bools:
 
 def loud_frames(energy: Floats, spoken: Bools | None = None) -> Bools:
     """Which frames are about as loud as speech. energy: their log powers.  spoken: which are speech, if known."""
-    vowels = np.quantile(energy if spoken is None or not spoken.any() else energy[spoken], 0.8)
-    return np.asarray(energy > max(vowels - _LOUD_UNDER_VOWELS, np.quantile(energy, 0.02) + _LOUD_ABOVE_NOISE))
+    vowels = _quantile(energy if spoken is None or not spoken.any() else energy[spoken], 0.8)
+    return np.asarray(energy > max(vowels - _LOUD_UNDER_VOWELS, _quantile(energy, 0.02) + _LOUD_ABOVE_NOISE))
+
+
+def _quantile(values: Floats, share: float) -> float:
+    """What `np.quantile` gives, in a tenth of its time on a clip."""
+    return float(np.interp(share * (len(values) - 1), np.arange(len(values)), np.sort(values)))
 
 
 def loud_stretches(energy: Floats, spoken: Bools) -> list[tuple[int, int]]:

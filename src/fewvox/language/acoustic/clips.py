@@ -130,14 +130,18 @@ class Clip:
     def _scores_path(self, codebook: Codebook) -> Path:
         return self.file.with_suffix("-".join(map(str, [f".{codebook.token}", *(self.foreground or ())])))
 
+    def score_blocks(self, codebook: Codebook, executor: Executor | None = None) -> Iterator[Scores]:
+        """The whole utterance's scores, which are not kept. An executor shares out the work."""
+        scorer, blocks = codebook.scorer(self.normalisation), _read_frames(self.file, self.front_end.width)
+        return scorer.run_on(executor, blocks) if executor else scorer.run(blocks)
+
     def score(self, codebook: Codebook, executor: Executor | None = None) -> Path:
-        """The file of the whole utterance's scores, made now if need be. An executor shares out a long one."""
+        """The file of the whole utterance's scores, made now if need be."""
         if (path := self._scores_path(codebook)).exists():
             return path
         with replacing(path) as draft, draft.open("wb") as out:
             if not self.foreground:
-                scorer, blocks = codebook.scorer(self.normalisation), _read_frames(self.file, self.front_end.width)
-                for block in scorer.run_on(executor, blocks) if executor else scorer.run(blocks):
+                for block in self.score_blocks(codebook, executor):
                     out.write(_as_rows(block, codebook).data)
             first, length = self.foreground or (0, 0)
             for piece in replace(self, first=first, frames=length).pieces(_READ_FRAMES):

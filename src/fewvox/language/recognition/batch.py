@@ -29,8 +29,6 @@ from fewvox.parallel import Jobs, ordered_map
 from fewvox.text.pronunciation import Pronouncer
 from fewvox.workspace import workspace
 
-_BLOCK_FRAMES = 3000
-
 
 @dataclass(frozen=True)
 class RecognitionResult:
@@ -178,9 +176,7 @@ def recognize_corpus(recognizer: Recognizer, corpus: Corpus, *, jobs: Jobs = Non
         )
         clips = [clip for clip in analysed if isinstance(clip, Clip)]
         groups = batches(clips)
-        heard = progress.track(
-            ordered_map(executor, partial(decode_clips, recognizer), groups), "Recognizing", len(groups)
-        )
+        heard = progress.track(ordered_map(executor, partial(_decode, recognizer), groups), "Recognizing", len(groups))
         found = dict(zip(clips, chain.from_iterable(heard), strict=True))
     results, outcomes = [], list(corpus.problems)
     for utterance, clip in zip(corpus.utterances, analysed, strict=True):
@@ -190,11 +186,5 @@ def recognize_corpus(recognizer: Recognizer, corpus: Corpus, *, jobs: Jobs = Non
     return RecognitionResult(tuple(results), tuple(outcomes))
 
 
-def decode_clips(recognizer: Recognizer, clips: Sequence[Clip]) -> list[Recognition]:
-    results = []
-    for clip in clips:
-        parts = clip.pieces(_BLOCK_FRAMES)
-        results.append(
-            recognizer.decode((part.scores(recognizer.model.codebook) for part in parts), clip.frames, clip.start)
-        )
-    return results
+def _decode(recognizer: Recognizer, clips: Sequence[Clip]) -> list[Recognition]:
+    return [recognizer.decode(clip.score_blocks(recognizer.model.codebook), clip.frames, clip.start) for clip in clips]
