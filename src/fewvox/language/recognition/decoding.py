@@ -37,7 +37,7 @@ SEARCH_SETTINGS = {
     "lm": SearchSettings(4.0, 0.0, 45.0, 3000),
     "phones": SearchSettings(2.5, 4.0, 16.0, 2000),
 }
-# The self-loop's probability in every state of a phone. Chosen on words and sentences in five languages and four scenes.
+# The self-loop's probability in every state of a phone. Chosen on five languages, in four scenes.
 _STAY = 0.43
 
 
