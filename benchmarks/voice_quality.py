@@ -8,11 +8,13 @@ It needs pyworld, pysptk, resemblyzer, transformers, jiwer and distillmos, and d
 import argparse
 import os
 import re
+import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 
-import distillmos
 import jiwer
 import numpy as np
 import pysptk
@@ -48,6 +50,7 @@ class Trial:
 TABLES = {
     "baselines": [
         Trial("slt", "bdl", "unconverted", 0),
+        Trial("slt", "bdl", "unconverted", 0, scene="room"),
         Trial("bdl", "bdl", "vocoder", 0),
         Trial("bdl", "bdl", "world", 0),
     ],
@@ -75,7 +78,7 @@ def recordings(speaker: str, part: str) -> list[np.ndarray]:
 
 def outputs(trial: Trial) -> list[np.ndarray]:
     """The source's test sentences as this trial renders them."""
-    inputs = recordings(trial.source, "test")
+    inputs = [staged(x, trial.scene, np.random.default_rng(n)) for n, x in enumerate(recordings(trial.source, "test"))]
     if trial.method == "unconverted":
         return inputs
     if trial.method == "vocoder":
@@ -84,7 +87,6 @@ def outputs(trial: Trial) -> list[np.ndarray]:
         return [pyworld.synthesize(*pyworld.wav2world(x.astype(float), RATE), RATE) for x in inputs]
     source = trial.source if trial.use == "pairs" else None
     model = trained(source, trial.target, trial.method, trial.sentences)
-    inputs = [staged(x, trial.scene, np.random.default_rng(number)) for number, x in enumerate(inputs)]
     if trial.use in ("pairs", "target only"):
         return [model.convert(x, RATE) for x in inputs]
     streams = (VoiceStream(model, RATE, low_latency=trial.use == "low latency") for _ in inputs)
@@ -134,7 +136,13 @@ def judges():
 
 @cache
 def opinion_model():
-    return distillmos.ConvTransformerSQAModel().eval()
+    # Distill-MOS imports torchaudio for its command line alone, so it need not be installed.
+    sys.modules["torchaudio"] = ModuleType("torchaudio")
+    import distillmos
+
+    del sys.modules["torchaudio"]
+    with redirect_stdout(sys.stderr):
+        return distillmos.ConvTransformerSQAModel().eval()
 
 
 @torch.inference_mode()

@@ -15,7 +15,7 @@ from recipes.voice.labels import Labelled
 from recipes.voice.network import Network
 
 _AXIS_SCALE = 4.0
-_DECODER_WIDTH, _DECODER_STEPS = 256, 4000
+_DECODER_WIDTH, _DECODER_NOISE = 256, 0.4
 
 
 def finished_encoder(network: Network, inputs: np.ndarray) -> Encoder:
@@ -29,7 +29,7 @@ def finished_encoder(network: Network, inputs: np.ndarray) -> Encoder:
     return replace(draft, phone_axes=Layer(weight, -posteriors.mean(0) @ weight))
 
 
-def average_decoder(trained: Encoder, clips: list[Labelled]) -> Decoder:
+def average_decoder(trained: Encoder, clips: list[Labelled], steps: int) -> Decoder:
     inputs, targets, random = [], [], np.random.default_rng(0)
     for clip in clips:
         frames = trained.encode([clip.samples], 16000, random.choice(["file", "live"]))
@@ -43,4 +43,6 @@ def average_decoder(trained: Encoder, clips: list[Labelled]) -> Decoder:
         Layer(random.standard_normal(shape, np.float32) / (3 * shape[0]) ** 0.5, np.zeros(shape[1], np.float32))
         for shape in pairwise(sizes)
     )
-    return Decoder(tuple(layers)).adapted(np.vstack(inputs), np.vstack(targets, dtype=np.float32), _DECODER_STEPS, 0)
+    return Decoder(tuple(layers)).adapted(
+        np.vstack(inputs), np.vstack(targets, dtype=np.float32), steps, 0, _DECODER_NOISE
+    )

@@ -39,10 +39,11 @@ class Labelled:
     """c1..c24 as the average speaker would have said them."""
 
 
-def labelled_clips() -> list[Labelled]:
+def labelled_clips(share: float = 1) -> list[Labelled]:
+    """share: how much of each folder to read."""
     codebook, clips, seconds = as_model("compact").codebook, [], defaultdict(float)
     for name in all_sets():
-        for utterance in find_recordings(data_folder() / "sources" / name).utterances:
+        for utterance in find_recordings(data_folder() / "sources" / name).utterances[:: round(1 / share)]:
             speaker = f"{name}/{utterance.speaker}"
             if seconds[speaker] > _MOST_SPEAKER_SECONDS or (samples := _clean(utterance.audio)) is None:
                 continue

@@ -48,7 +48,7 @@ def test_one_clip_is_enough_and_the_file_holds_all_that_it_needs(tmp_path):
     assert distortion(loaded.convert(WOMAN, 16000)) < distortion(WOMAN) - 1
     assert (loaded.describe()["any_speaker"], loaded.describe()["source_pitch_hz"]) == (True, None)
     with store.opened(tmp_path / "voice") as stored:
-        for name in "encoder.modes", "encoder.18.weight", "file.2.weight":
+        for name in "encoder.modes", "encoder.18.weight", "file.2.weight", "file.skip":
             arrays = stored.arrays | {name: stored.arrays[name][:, :-1]}
             store.save(tmp_path / "cut", store.Stored("voice", stored.settings, arrays))
             with pytest.raises(ModelError, match="damaged"):
@@ -98,6 +98,16 @@ def test_a_song_keeps_its_key_and_intervals(john, first_hz):
         found_hz = [np.median(pitches(note[1600:-1600])) for note in np.split(converted, 4)]
         semitones = 12 * np.log2(found_hz / notes_hz)
         np.testing.assert_allclose(semitones, 12 * round(semitones[0] / 12), atol=0.3)
+
+
+def test_the_top_notes_keep_their_key_by_another_tracker(john):
+    """fewvox's own tracker stops at 700 Hz. Two octaves up undo the move to this man's range."""
+    pyworld = pytest.importorskip("pyworld")
+    notes_hz = np.array([330, 440, 880, 1100])
+    song = np.concatenate([natural_vowel(hz, FORMANTS[0], 1.15, 16000, 0.5) for hz in notes_hz])
+    converted = john.convert(np.pad(song, (1600, 0)), 16000, pitch=24)[1600:].astype(float)
+    found_hz = [np.median(pyworld.dio(note, 16000, f0_ceil=1400)[0]) for note in np.split(converted, 4)]
+    np.testing.assert_allclose(found_hz, notes_hz, rtol=0.015)
 
 
 def test_a_whisper_stays_a_whisper(john):

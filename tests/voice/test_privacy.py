@@ -95,7 +95,8 @@ def test_no_array_grows_with_the_speech_or_holds_a_real_frame(trained):
 def test_auto_stores_nothing_that_grows_with_the_speech_or_follows_its_order(john, trained):
     spoken, arrays = trained[0], john.mapping.to_stored("decoder")[1]
     prior = built_in()[1].to_stored("decoder")[1]
-    assert {name: a.shape for name, a in arrays.items()} == {name: a.shape for name, a in prior.items()}
+    shapes = {name: a.shape for name, a in prior.items()} | {"decoder.skip": (24, 48)}
+    assert {name: a.shape for name, a in arrays.items()} == shapes
     assert john.encoder is built_in()[0]
     spectra = arrays["decoder.2.weight"][:, :-1].astype(np.float32)  # What each hidden unit adds to the output.
     spectra *= np.linalg.norm(spoken, axis=1).mean() / (np.linalg.norm(spectra, axis=1, keepdims=True) + 1e-9)

@@ -131,13 +131,15 @@ def live(
         raise typer.BadParameter("Raw sound would go to the terminal. Pipe it to a player or a file.")
     else:
         statuses = convert_pipe(model, cast(Any, sys.stdin.buffer), sys.stdout.buffer, rate=rate or 16000, **delivery)
-    line, shown = "", -1
+    line, shown, note = "", -1, ""
     try:
         with closing(statuses), suppress(KeyboardInterrupt):
             for status in statuses:
                 line = f"{status.seconds:.0f} s, delay {1000 * status.delay_seconds:.0f} ms, {status.dropouts} dropouts"
                 if shown < 0 and not raw:
                     say("Listening. Wear headphones, and press Ctrl-C to stop.")
+                if status.note != note:
+                    say(note := status.note)
                 if int(status.seconds) > shown and sys.stderr.isatty():
                     print(line, end="\r", file=sys.stderr, flush=True)
                 shown = int(status.seconds)

@@ -8,18 +8,23 @@ import numpy as np
 
 from fewvox.arrays import Floats, Ints
 from fewvox.dsp.blocks import FRAME_RATE, fft_size
-from fewvox.voice.decoder import APERIODICITY_WEIGHT, Decoder, decoder_inputs
+from fewvox.voice.decoder import APERIODICITY_WEIGHT, CEPSTRUM_WEIGHTS, Decoder, decoder_inputs
 from fewvox.voice.encoder import built_in
-from fewvox.voice.features import OUTPUTS, describe_encoded
+from fewvox.voice.features import ORDER, OUTPUTS, describe_encoded
 from fewvox.voice.pairing import FramePairs, Matches
+from fewvox.voice.priors import best_warp
 from fewvox.voice.speech import AnalysedSpeech
 
 _Rows: TypeAlias = tuple[Floats, Floats, Ints]
 
-# Chosen on directions that the docs do not report.
-_ROWS_PER_STEP, _MOST_STEPS = 6, 3000
-_NOISE_ALONE, _NOISE_WITH_SOURCE = 0.25, 0.18  # Matched frames show how a speaker differs, so less noise need do so.
-# Other speakers' predictions vary less than the target's own, on which the stretch is measured, so it is raised.
+# The constants were chosen by similarity and word errors together; docs/voice-results.md says on what.
+_ROWS_PER_STEP_ALONE, _ROWS_PER_STEP_WITH_SOURCE, _MOST_STEPS = 6, 12, 3000
+_NOISE = 0.25
+# The skip connection keeps words clear, and lets some of the speaker's own voice through. The network needs it less
+# the more of the target it has heard, and matched frames teach it to cancel what comes through of the source.
+_SKIP_SECONDS, _SKIP_SHARES, _SKIP_SHARE_WITH_SOURCE = (10, 60), (0.6, 0.2), 0.7
+_SKIP_FADE = 12, 24  # The finer cepstra say more of the speaker than of the words.
+# Other speakers' predictions vary less than those that the stretch is measured on, so it is raised.
 _VARIANCE_POWER, _MOST_STRETCH = 1.1, 3.0
 _ECHO_STEP, _ECHO_SECONDS = 2, 120  # Half of the frames of the first two minutes are heard in rooms too.
 _CHECK_SHARE = 4  # The copies that measure distortion get one step in this many.
@@ -39,21 +44,34 @@ def fit_decoder(
     """
     sets = [_rows(own, log_pitch[1], mean), _thinned(_rows(_in_rooms(own, seed), log_pitch[1], mean), _ECHO_STEP)]
     own_inputs, own_targets, _ = checked, _, checked_halves = sets[0]
+    share = float(np.interp(len(own_inputs) / FRAME_RATE, _SKIP_SECONDS, _SKIP_SHARES))
+    rows_per_step = _ROWS_PER_STEP_ALONE
     if matched:
         checked, wanted, checked_halves = _rows(matched, log_pitch[0], mean)
         wanted[:, OUTPUTS] = _aperiodicity_like(wanted[:, OUTPUTS], own_targets[:, OUTPUTS])
-        step = max(1, round(len(checked) / len(own_inputs)))
-        sets.append(_thinned((checked, wanted, checked_halves), step))
+        sets.append(_thinned((checked, wanted, checked_halves), max(1, round(len(checked) / len(own_inputs)))))
+        share, rows_per_step = _SKIP_SHARE_WITH_SOURCE, _ROWS_PER_STEP_WITH_SOURCE
     inputs, targets, halves = map(np.concatenate, zip(*sets, strict=True))
-    steps = min(len(own_inputs) // _ROWS_PER_STEP + 1, _MOST_STEPS)
-    prior, noise = built_in()[1], _NOISE_WITH_SOURCE if matched else _NOISE_ALONE
-    prior = prior.transformed(np.eye(OUTPUTS + 1), targets.mean(0) - prior.activations(inputs)[-1].mean(0))
+    steps = min(len(own_inputs) // rows_per_step + 1, _MOST_STEPS)
+    prior = _prior(own_inputs, own_targets, share)
     held_out = np.empty((len(checked), OUTPUTS), np.float32)
     for half in 0, 1:
-        copy = prior.adapted(inputs[halves != half], targets[halves != half], steps // _CHECK_SHARE + 1, seed, noise)
-        held_out[checked_halves == half] = copy.activations(checked[checked_halves == half])[-1][:, :OUTPUTS]
-    decoder = prior.adapted(inputs, targets, steps, seed, noise)
-    return _with_variance(decoder, own_inputs, own_targets[:, :OUTPUTS].std(0)), held_out
+        copy = prior.adapted(inputs[halves != half], targets[halves != half], steps // _CHECK_SHARE + 1, seed, _NOISE)
+        held_out[checked_halves == half] = copy.outputs(checked[checked_halves == half])[:, :OUTPUTS]
+    decoder = prior.adapted(inputs, targets, steps, seed, _NOISE)
+    return _with_variance(decoder, checked, own_targets[:, :OUTPUTS].std(0)), held_out
+
+
+def _prior(inputs: Floats, targets: Floats, share: float) -> Decoder:
+    """The average speaker, moved to the targets' mean, with `share` of the cepstra going by the skip connection.
+
+    That connection warps the frequency axis to the target's vocal-tract length.
+    """
+    cepstra = inputs[:, :ORDER] / CEPSTRUM_WEIGHTS
+    warp = best_warp(cepstra - cepstra.mean(0), targets - targets.mean(0))
+    shares = np.interp(np.arange(OUTPUTS + 1), _SKIP_FADE, (share, 0))
+    prior = built_in()[1].transformed(np.diag(1 - shares), np.zeros(OUTPUTS + 1)).with_skip(warp * shares[:OUTPUTS])
+    return prior.transformed(np.eye(OUTPUTS + 1), targets.mean(0) - prior.outputs(inputs).mean(0))
 
 
 def _thinned(rows: _Rows, step: int) -> _Rows:
@@ -97,7 +115,7 @@ def _aperiodicity_like(values: Floats, wanted: Floats) -> Floats:
 
 def _with_variance(decoder: Decoder, inputs: Floats, spread: Floats) -> Decoder:
     """Predictions vary less than speech does, which sounds muffled, so each cepstrum is stretched about its mean."""
-    predicted = decoder.activations(inputs)[-1]
+    predicted = decoder.outputs(inputs)
     ratios = np.clip(spread / (predicted[:, :OUTPUTS].std(0) + 1e-9), 1, _MOST_STRETCH) ** _VARIANCE_POWER
     extra = np.diag(np.r_[ratios - 1, 0])
     return decoder.transformed(np.eye(OUTPUTS + 1) + extra, -predicted.mean(0) @ extra)

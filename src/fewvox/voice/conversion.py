@@ -79,7 +79,7 @@ def convert_voice(
             return Outcome(str(path), "failed", str(error))
         finally:
             shares[number] = 1.0
-        return Outcome(str(path))
+        return Outcome(str(path), reason=converter.note)
 
     with workers(jobs) as executor:
         try:

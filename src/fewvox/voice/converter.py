@@ -16,9 +16,10 @@ from fewvox.errors import InputError
 from fewvox.parallel import ordered_map
 from fewvox.voice.decoder import APERIODICITY_WEIGHT, Decoder
 from fewvox.voice.encoder import Encoder, EncoderStream, Mode
-from fewvox.voice.features import ORDER, OUTPUTS, Encoded, describe_encoded
+from fewvox.voice.features import MEASURED_ORDER, ORDER, OUTPUTS, Encoded, describe_encoded
 from fewvox.voice.intonation import Intonation, shifted, spread_ratio
 from fewvox.voice.mappings import AnyMapping
+from fewvox.voice.speaker_check import SpeakerCheck
 
 LIVE_AHEAD_FRAMES = 1
 """What the vocoder's 24 ms leave of the 30 ms that live conversion takes without an encoder."""
@@ -35,6 +36,8 @@ _PAUSE_DEPTH, _SURELY_SPEECH = 1.0, 0.1
 # A whisper has little below 500 Hz, where a voice's spectrum driven by noise would rumble.
 _HERTZ = np.fft.rfftfreq(512, 0.5 / BAND_HZ)
 _WHISPER_CEPSTRA = np.log(0.03 + _HERTZ**2 / (_HERTZ**2 + 500**2)) @ analysis_matrix(512, 16000)[:, :COEFFICIENTS]
+_ADAPTED = "The model adapted to it, but may sound less like the target."
+_NOT_ADAPTED = "This model cannot adapt to it. For any speaker, train one on the target alone."
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +53,8 @@ class Speakers:
     """The target's mean c1 and up, which mappings predict departures from."""
     target_edge: Floats
     """How the target's recordings fall away just below 8 kHz: (EDGE_KNOTS,)."""
+    source_traits: Floats | None = None
+    """The source's `trait_moments`. A model that had no source, or is from release 0.1.0, has none."""
 
     def map_pitch(self, pitch_hz: Floats, semitones: float) -> Floats:
         """Give the source's log pitch the target's mean and deviation."""
@@ -89,7 +94,8 @@ class _VocoderStream:
         cepstra, ones = frames.cepstra, np.ones(len(frames), np.float32)
         upper = (cepstra * _EDGE_COSINES).sum(1, keepdims=True) + np.column_stack((0 * ones, frames.upper))
         sound = frames.pitch_hz, frames.aperiodicity, loudness(cepstra, self._rate)
-        return Encoded(cepstra[:, 1 : ORDER + 1], cepstra[:, :0], *sound, ones, 0 * ones, upper)
+        spectra = cepstra[:, 1 : ORDER + 1], cepstra[:, 1 : MEASURED_ORDER + 1]
+        return Encoded(*spectra, cepstra[:, :0], *sound, ones, 0 * ones, upper)
 
 
 class Converter:
@@ -109,6 +115,7 @@ class Converter:
         if encoder or delivery.singing:
             expected = None if np.array_equal(source, target) else source
             self._intonation = Intonation(target, expected, self._semitones, live=live, singing=delivery.singing)
+        self._check = None if speakers.source_traits is None else SpeakerCheck(speakers.source_traits)
         self._synthesizer = Synthesizer(rate)
         self._tile_rows = 4 if live else FRAME_RATE // 2
         self._unpitched = self._waiting = self._analyzer.push(np.zeros(0, np.float32))
@@ -116,6 +123,14 @@ class Converter:
         self._samples_in = self._samples_out = 0
         seconds = self._analyzer.delay_seconds + mapping.ahead / FRAME_RATE + LEAD_SECONDS
         self.delay_samples = math.ceil(seconds * rate)
+
+    @property
+    def note(self) -> str:
+        """What the user should know of the sound so far, if anything."""
+        if not (self._check and self._check.mismatched):
+            return ""
+        remedy = _ADAPTED if isinstance(self._mapping, Decoder) else _NOT_ADAPTED
+        return f"does not sound like the model's source speaker, or their microphone and room. {remedy}"
 
     def push(self, samples: Floats) -> Floats:
         return self._convert(self._analyze(samples))
@@ -153,6 +168,10 @@ class Converter:
     def _convert(self, new: Encoded, last: bool = False) -> Floats:
         if not len(new) and not last:
             return np.zeros(0, np.float32)
+        if self._check:
+            self._check.push(new)
+            if last:
+                self._check.finish()
         new = self._pitched(new, last)
         frames, described = Encoded.join(self._waiting, new), np.concatenate((self._described, self._describe(new)))
         first, count = len(described) - len(frames), max(0, len(frames) - self._mapping.ahead)

@@ -1,9 +1,10 @@
 """The decoder: a small network from the encoder's description of a frame to one speaker's spectrum and breathiness.
 
-It starts as the average speaker of `sources`, and is pulled back toward that prior while it learns the target.
+It starts as the average speaker of `sources`, and is pulled back toward that prior while it learns the target. A skip
+connection carries part of the encoder's cepstra around the network, so that sounds the target never made stay clear.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -20,7 +21,9 @@ INPUTS = ORDER + PHONE_AXES + _BROAD_AXES + _CUES
 APERIODICITY_WEIGHT = 0.5
 """The last output is the aperiodicity times this, so that it counts for about as much as a cepstrum."""
 
-_CEPSTRUM_WEIGHTS = (0.6 * np.arange(1, ORDER + 1) ** 0.7).astype(np.float32)
+CEPSTRUM_WEIGHTS = (0.6 * np.arange(1, ORDER + 1) ** 0.7).astype(np.float32)
+"""The first ORDER inputs are the encoder's cepstra times these, which evens out their sizes."""
+
 _PHONE_NOISE, _CUE_NOISE = 0.3, 0.1
 _BATCH, _RATE, _PULL = 256, 3e-3, 0.1
 
@@ -35,7 +38,7 @@ def decoder_inputs(described: Floats, rows: Ints) -> Floats:
     rises = (np.clip(0.6 * (levels[rows] - before(levels, frames)), -0.9, 0.9) for frames in (2, Decoder.behind))
     phone, earlier = (phones[rows] + before(phones, 1)) / 2, before(phones[:, :_BROAD_AXES], 5) / 2
     cues = now[:, -1], 3 * now[:, ORDER], now[:, ORDER + 1], *rises
-    return np.column_stack((now[:, :ORDER] * _CEPSTRUM_WEIGHTS, phone, earlier, *cues))
+    return np.column_stack((now[:, :ORDER] * CEPSTRUM_WEIGHTS, phone, earlier, *cues))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,8 @@ class Decoder:
     """Its outputs are the cepstra c1 and up, less the speaker's mean, and then the aperiodicity."""
 
     layers: tuple[Layer, ...]
+    skip: Floats | None = None
+    """From the first ORDER inputs straight to the outputs: (ORDER, outputs). The average speaker has none."""
     behind: ClassVar[int] = 6
     ahead: ClassVar[int] = 0
 
@@ -50,7 +55,17 @@ class Decoder:
         """The work is done in tiles of one shape, so that rounding never depends on `len(rows)`."""
         tiles = np.zeros((-(-len(rows) // tile_rows), tile_rows, INPUTS), np.float32)
         tiles.reshape(-1, INPUTS)[: len(rows)] = decoder_inputs(described, rows)
-        return np.concatenate([self.activations(tile)[-1] for tile in tiles])[: len(rows)]
+        return np.concatenate([self.outputs(tile) for tile in tiles])[: len(rows)]
+
+    def outputs(self, inputs: Floats) -> Floats:
+        return self.activations(inputs)[-1] + self._skipped(inputs)
+
+    def _skipped(self, inputs: Floats) -> Floats | float:
+        return 0.0 if self.skip is None else inputs[:, :ORDER] @ self.skip
+
+    def with_skip(self, matrix: Floats) -> Self:
+        """The decoder that passes the encoder's cepstra through `matrix` (ORDER, OUTPUTS), and adds the network's."""
+        return replace(self, skip=np.pad(matrix / CEPSTRUM_WEIGHTS[:, None], ((0, 0), (0, 1))).astype(np.float32))
 
     def activations(self, inputs: Floats) -> list[Floats]:
         """The inputs, and each layer's output."""
@@ -71,14 +86,16 @@ class Decoder:
                 pull = (pull @ layer.weight.T) * (below > 0)
         return found
 
-    def adapted(self, inputs: Floats, targets: Floats, steps: int, seed: int, cepstrum_noise: float = 0.4) -> Self:
+    def adapted(self, inputs: Floats, targets: Floats, steps: int, seed: int, cepstrum_noise: float) -> Self:
         """Adam (Kingma and Ba 2015) on noisy copies of the rows, with weights that decay toward this decoder's.
 
         The noise stands for the ways in which other speakers differ. More of it on the cepstra lets less of a speaker's
-        own voice through, and costs words, since the decoder must then go by the phone alone.
+        own voice through, and costs words, since the decoder must then go by the phone alone. The skip connection is
+        kept as it is, and the network learns what that leaves to be explained.
         """
+        targets = targets - self._skipped(inputs)
         priors = [array.ravel() for layer in self.layers for array in (layer.weight, layer.bias)]
-        tuned = type(self)(tuple(Layer(layer.weight.copy(), layer.bias.copy()) for layer in self.layers))
+        tuned = replace(self, layers=tuple(Layer(layer.weight.copy(), layer.bias.copy()) for layer in self.layers))
         values = [array.ravel() for layer in tuned.layers for array in (layer.weight, layer.bias)]
         moments, random = [np.zeros((2, len(value)), np.float32) for value in values], np.random.default_rng(seed)
         sizes = np.repeat([cepstrum_noise, _PHONE_NOISE, _CUE_NOISE], [ORDER, PHONE_AXES + _BROAD_AXES, _CUES])
@@ -97,18 +114,22 @@ class Decoder:
     def transformed(self, matrix: Floats, offset: Floats) -> Self:
         """The decoder whose outputs are these outputs times `matrix`, plus `offset`, rounded as a file holds it."""
         last = Layer(self.layers[-1].weight @ matrix, (self.layers[-1].bias @ matrix + offset).astype(np.float32))
-        layers = (*self.layers[:-1], last)
-        return type(self)(tuple(Layer(n.weight.astype(np.float16).astype(np.float32), n.bias) for n in layers))
+        layers = tuple(Layer(n.weight.astype(np.float16).astype(np.float32), n.bias) for n in (*self.layers[:-1], last))
+        return type(self)(layers, None if self.skip is None else (self.skip @ matrix).astype(np.float32))
 
     def to_stored(self, prefix: str) -> tuple[dict[str, int], dict[str, Floats]]:
         arrays = (layer.to_arrays(f"{prefix}.{index}") for index, layer in enumerate(self.layers))
-        return {}, {name: array for part in arrays for name, array in part.items()}
+        skip = {} if self.skip is None else {f"{prefix}.skip": self.skip}
+        return {}, skip | {name: array for part in arrays for name, array in part.items()}
 
     @classmethod
     def from_stored(cls, stored: Stored, prefix: str) -> Self:
         first = Layer.from_stored(stored, f"{prefix}.0", INPUTS)
         second = Layer.from_stored(stored, f"{prefix}.1", len(first.bias))
-        return cls((first, second, Layer.from_stored(stored, f"{prefix}.2", len(second.bias), OUTPUTS + 1)))
+        layers = first, second, Layer.from_stored(stored, f"{prefix}.2", len(second.bias), OUTPUTS + 1)
+        if f"{prefix}.skip" not in stored.arrays:
+            return cls(layers)
+        return cls(layers, stored.array(f"{prefix}.skip", (ORDER, OUTPUTS + 1), np.float32, (-1e3, 1e3)))
 
 
 @kernel

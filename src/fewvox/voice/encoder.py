@@ -18,7 +18,7 @@ from fewvox.codebooks.network import Layer, Network, NetworkStream
 from fewvox.dsp.blocks import FRAME_RATE, product
 from fewvox.jit import kernel
 from fewvox.voice.decoder import Decoder
-from fewvox.voice.features import ORDER, PHONE_AXES, Encoded
+from fewvox.voice.features import MEASURED_ORDER, ORDER, PHONE_AXES, Encoded
 from fewvox.voice.front_end import INPUTS, PITCHES_HZ, REACH_SECONDS, FrontEnd, Steps
 
 Mode: TypeAlias = Literal["file", "live", "instant"]
@@ -102,7 +102,9 @@ class EncoderStream:
         self.delay_seconds = REACH_SECONDS + self._ahead_seconds
         self._front_end, self._network = FrontEnd(rate), NetworkStream(encoder.network(mode))
         self._encoder, self._exact = encoder, exact
-        self._levels = np.zeros((0, 0), np.float32)  # of the frames that the network has yet to give
+        self._held = np.zeros(
+            (0, 0), np.float32
+        )  # the front end's cepstra and levels for the frames that the network has yet to give
         self._path_costs = np.zeros(len(PITCHES_HZ))
 
     def push(self, samples: Floats) -> Encoded:
@@ -116,9 +118,10 @@ class EncoderStream:
         size = _LIVE_STEPS if self._exact else len(steps.inputs) + 1
         parts = [self._network.push(steps.inputs[at : at + size]) for at in range(0, len(steps.inputs), size)]
         found = np.concatenate([np.zeros((0, COLUMNS), np.float32), *parts])
-        levels = np.column_stack((steps.loudness, steps.upper))
-        levels = np.concatenate((self._levels, levels)) if len(self._levels) else levels
-        levels, self._levels = levels[: len(found)] + np.clip(found[:, GAIN, None], *_GAINS), levels[len(found) :]
+        held = np.column_stack((steps.cepstra, steps.loudness, steps.upper))
+        held = np.concatenate((self._held, held)) if len(self._held) else held
+        (measured, levels), self._held = np.hsplit(held[: len(found)], [MEASURED_ORDER]), held[len(found) :]
+        levels = levels + np.clip(found[:, GAIN, None], *_GAINS)
         voiced, speech, whisper = (0.5 + 0.5 * np.tanh(found[:, column] / 2) for column in (VOICED, SPEECH, WHISPER))
         places = np.zeros(len(found), np.float32)
         pitches, axes = self._encoder.layers[-1], self._encoder.phone_axes
@@ -127,7 +130,7 @@ class EncoderStream:
         aperiodicity = np.where(pitch_hz > 0, np.clip(found[:, APERIODICITY], 0, 1), np.float32(1))
         phones = product(self._encoder.softened_posteriors(found[1::2, PHONE]), axes.weight) + axes.bias
         cepstra, phones = found[:, CEPSTRA] / CEPSTRUM_SCALES, phones.repeat(2, 0)  # A step has one phone.
-        return Encoded(cepstra, phones, pitch_hz, aperiodicity, levels[:, 0], speech, whisper, levels[:, 1:])
+        return Encoded(cepstra, measured, phones, pitch_hz, aperiodicity, levels[:, 0], speech, whisper, levels[:, 1:])
 
 
 @kernel

@@ -25,6 +25,7 @@ _CONTEXT_COLUMNS = np.r_[:12, ORDER:WIDTH]
 _CONTEXT_WEIGHT = 0.25  # Small inputs are shrunk more. A prior learned from 35 other pairs of speakers agreed.
 _LARGEST_CHANGE = 2.0  # Speech that starts from digital silence must look like speech that starts from a quiet room.
 PHONE_AXES = 64
+MEASURED_ORDER = 12
 _PITCH_WEIGHT, _MOST_PITCH_SPREADS = 0.36, 2.5
 
 
@@ -34,6 +35,8 @@ class Encoded:
 
     cepstra: Floats
     """c1..c24 as an average speaker would have said them."""
+    measured: Floats
+    """c1..c12 as they were heard, with the speaker, the microphone and the room in them."""
     phones: Floats
     """The main axes of the softened posteriors of `compact`'s phone classes: (frames, PHONE_AXES)."""
     pitch_hz: Floats

@@ -21,6 +21,7 @@ from fewvox.voice.matching import match_unpaired
 from fewvox.voice.methods import Settings, fit_hierarchical, fit_published
 from fewvox.voice.model import VoiceMethod, VoiceModel
 from fewvox.voice.pairing import Matches, align_pairs, match_pairs
+from fewvox.voice.speaker_check import trait_moments
 from fewvox.voice.speech import AnalysedSpeech
 
 
@@ -64,7 +65,8 @@ def fit_voice(
             live = mapping
         assert regression.held_out is not None
         held_out, strengths = regression.held_out, regression.strengths
-    speakers = Speakers(log_pitch, mean, _edge(data.targets))
+    source_traits = trait_moments([u.traits for u in data.sources]) if data.sources else None
+    speakers = Speakers(log_pitch, mean, _edge(data.targets), source_traits)
     source_seconds, target_seconds = (
         sum(len(u.frames) for u in side) / FRAME_RATE for side in (data.sources, data.targets)
     )

@@ -11,18 +11,20 @@ import numpy as np
 
 from fewvox.arrays import Floats, Ints
 from fewvox.dsp.blocks import FRAME_RATE, Tape, fft_size, frame_centres, product
-from fewvox.dsp.cepstrum import BAND_HZ, EDGE_HZ, WARP, upper_knots_hz, warped
+from fewvox.dsp.cepstrum import BAND_HZ, EDGE_HZ, WARP, cosines, upper_knots_hz, warped
 from fewvox.dsp.filters import Cascade, butterworth
 from fewvox.jit import kernel
+from fewvox.voice.features import MEASURED_ORDER, ORDER
 
 PITCHES_HZ = 50 * 2 ** (np.arange(112) / 24)
 """Quarter tones, from 50 to 1,234 Hz."""
 REACH_SECONDS = 0.0205
 """How far past the centre of its second frame a step reads."""
-RANGE = 9.0
-"""Nothing is heard further than this many nepers (78 dB) under the recent peak."""
 
+_RANGE = 9.0  # Nothing is heard further than this many nepers (78 dB) under the recent peak.
 _BANDS = 48
+_BANDS_HZ = warped(np.linspace(0, warped(np.array(EDGE_HZ)), _BANDS + 1)[1:] * BAND_HZ / np.pi, -WARP) * BAND_HZ / np.pi
+_BANDS_TO_CEPSTRA = np.linalg.pinv(cosines(_BANDS_HZ)[: ORDER + 1])[:, 1 : MEASURED_ORDER + 1].astype(np.float32)
 _HARMONIC_HZ = np.arange(25.0, 1601, 25)  # Fine enough to show single harmonics.
 INPUTS = 4 * _BANDS + len(_HARMONIC_HZ) + len(PITCHES_HZ)
 
@@ -42,6 +44,8 @@ class Steps:
     """Each frame's log root mean square, noise included: (2 · steps,)."""
     upper: Floats
     """Each frame's log amplitude at the edge of the cepstra's band, then at the upper band's knots."""
+    cepstra: Floats
+    """Each frame's c1..c12, noise included."""
 
 
 class FrontEnd:
@@ -69,7 +73,7 @@ class FrontEnd:
         short, long, bands, harmonics, combs = _tables(self._rate)
         inputs = np.empty((len(centres) // 2, INPUTS), np.float32)
         if not len(centres):
-            return Steps(inputs, inputs[:, 0], bands[:0, _BANDS + 1 :])
+            return Steps(inputs, inputs[:, 0], bands[:0, _BANDS + 1 :], _BANDS_TO_CEPSTRA[:0])
         logs = _log_amplitudes(product(self._powers(centres, short), bands))
         powers = self._powers(centres[1::2], long)[:, : len(combs)]
         sums = product(np.sqrt(np.sqrt(powers)), combs)
@@ -77,7 +81,7 @@ class FrontEnd:
         _level(logs, _log_amplitudes(product(powers, harmonics)), self._peak, self._averages, inputs)
         self._frames += len(centres)
         self._tape.advance(int(centres[-1]))
-        return Steps(inputs, logs[:, _BANDS], logs[:, _BANDS + 1 :])
+        return Steps(inputs, logs[:, _BANDS], logs[:, _BANDS + 1 :], product(logs[:, :_BANDS], _BANDS_TO_CEPSTRA))
 
     def _powers(self, centres: Ints, window: Floats) -> Floats:
         windowed = np.zeros((len(centres), fft_size(len(window))), np.float32)
@@ -104,10 +108,9 @@ def _tables(rate: int) -> tuple[Floats, ...]:
         return np.asarray(weights / np.maximum(weights.sum(0), 1e-9))
 
     (short, bins), (long, fine) = window(_SHORT_SECONDS), window(_LONG_SECONDS)
-    mel_hz = warped(np.linspace(0, warped(np.array(EDGE_HZ)), _BANDS + 1)[1:] * BAND_HZ / np.pi, -WARP)
     below = bins <= BAND_HZ
     knots_hz = np.r_[EDGE_HZ - 200, EDGE_HZ, upper_knots_hz(rate)]
-    bands = triangles(bins, mel_hz * BAND_HZ / np.pi), below / below.sum(), triangles(bins, knots_hz)[:, 1:]
+    bands = triangles(bins, _BANDS_HZ), below / below.sum(), triangles(bins, knots_hz)[:, 1:]
     fine = fine[fine[:, 0] < _SALIENCE_HZ]
     # As in Camacho's SWIPE, a comb of cosines on the root of the amplitudes scores each pitch.
     harmonics = fine / PITCHES_HZ
@@ -141,11 +144,11 @@ def _level(logs: Floats, harmonics: Floats, peak: Floats, averages: Floats, inpu
         weight = math.exp(second[_BANDS] - peak[0])
         peak[1] = _MEAN_KEPT * peak[1] * math.exp(fallen - peak[0]) + weight
         for b in range(_BANDS):
-            mean[b] += weight / peak[1] * (max(second[b] - second[_BANDS], -RANGE) - mean[b])
-            floor[b] = max(floor[b] + min(_FLOOR_FALL * (second[b] - floor[b]), _FLOOR_RISE), peak[0] - RANGE)
+            mean[b] += weight / peak[1] * (max(second[b] - second[_BANDS], -_RANGE) - mean[b])
+            floor[b] = max(floor[b] + min(_FLOOR_FALL * (second[b] - floor[b]), _FLOOR_RISE), peak[0] - _RANGE)
             row[b], row[_BANDS + b] = first[b] - peak[0], second[b] - peak[0]
             row[2 * _BANDS + b], row[3 * _BANDS + b] = mean[b] - 2, floor[b] - peak[0]
         for b in range(harmonics.shape[1]):
             row[4 * _BANDS + b] = harmonics[t, b] - peak[0]
         for b in range(4 * _BANDS + harmonics.shape[1]):
-            row[b] = 0.5 * max(row[b], -RANGE) + 1.5
+            row[b] = 0.5 * max(row[b], -_RANGE) + 1.5

@@ -26,6 +26,8 @@ class LiveStatus:
     """The converter's delay, plus that of the devices if there are any."""
     dropouts: int
     """How often sound was skipped so as to keep that delay."""
+    note: str = ""
+    """Empty until a model that was trained with a source speaker has heard someone else. It then says so."""
 
 
 def convert_live(
@@ -42,7 +44,7 @@ def convert_live(
     voice = as_model(model)
     stream = _warm_stream(voice, rate or devices.microphone_rate(input_device), pitch, singing, low_latency)
     for status in devices.duplex(stream.push, stream.rate, input_device=input_device, output_device=output_device):
-        yield LiveStatus(status.seconds, status.delay_seconds + stream.delay_seconds, status.dropouts)
+        yield LiveStatus(status.seconds, status.delay_seconds + stream.delay_seconds, status.dropouts, stream.note)
 
 
 def convert_pipe(
@@ -72,7 +74,7 @@ def convert_pipe(
         samples = np.frombuffer(held, _SAMPLE, len(held) // _SAMPLE.itemsize)
         held, count = held[samples.nbytes :], count + len(samples)
         write(stream.push(samples))
-        yield LiveStatus(count / rate, stream.delay_seconds, 0)
+        yield LiveStatus(count / rate, stream.delay_seconds, 0, stream.note)
     if not count:
         raise InputError("No sound came down the pipe. Check the program that feeds it.")
     write(stream.finish())

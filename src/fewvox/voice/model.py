@@ -1,5 +1,6 @@
 """A trained voice, and its file."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias, get_args
 
@@ -18,6 +19,7 @@ from fewvox.voice.decoder import Decoder
 from fewvox.voice.encoder import Encoder
 from fewvox.voice.features import OUTPUTS
 from fewvox.voice.mappings import AnyMapping, FrameMapping, TrajectoryMapping
+from fewvox.voice.speaker_check import TRAITS
 
 VoiceMethod: TypeAlias = Literal["auto", "lr", "blr", "mplr", "mplr-d", "bmplr-s", "bmplr-m", "bmplr-h", "jdgmm"]
 VOICE_METHODS: tuple[VoiceMethod, ...] = get_args(VoiceMethod)
@@ -59,7 +61,11 @@ class VoiceModel:
         singing: whether the recording is sung, and so must keep its key. By default an `auto` model finds out.
         """
         blocks, rate = [audio.from_array(samples, rate)], audio.whole_rate(rate)
-        return np.concatenate(list(self.converter(rate, Delivery("file", pitch, singing)).run(blocks)))
+        converter = self.converter(rate, Delivery("file", pitch, singing))
+        converted = np.concatenate(list(converter.run(blocks)))
+        if converter.note:
+            logging.getLogger("fewvox").warning("The recording %s", converter.note)
+        return converted
 
     def describe(self) -> dict[str, Any]:
         """What `fewvox info` shows."""
@@ -91,7 +97,7 @@ class VoiceModel:
                 "every such file from release 0.1.0. Train it again before you share it"
             )
         if self.encoder:
-            return "pitch ranges, and a network with which the target's voice can be imitated, but no sentences"
+            return "pitch ranges, mean spectra and a network that imitates the target's voice, but no sentences"
         held = "both speakers' pitch ranges and averaged spectra, with which the target's voice can be imitated"
         if min(self.source_seconds, self.target_seconds) * FRAME_RATE < LEAST_FRAMES * components:
             return (
@@ -101,7 +107,8 @@ class VoiceModel:
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         settings = {name: getattr(self, name) for name in ("method", "paired", "source_seconds", "target_seconds")}
-        arrays = vars(self.speakers) | (self.encoder.to_arrays() if self.encoder else {})
+        arrays = {name: array for name, array in vars(self.speakers).items() if array is not None}
+        arrays |= self.encoder.to_arrays() if self.encoder else {}
         for use, mapping in ("file", self.mapping), ("live", self.live_mapping):
             if mapping and (use == "file" or mapping is not self.mapping):
                 settings[use], more = mapping.to_stored(use)
@@ -114,10 +121,16 @@ class VoiceModel:
             settings = stored.settings
             if settings["method"] not in VOICE_METHODS:
                 raise ValueError("its method is unknown")
+            source_traits = None
+            if "source_traits" in stored.arrays:
+                source_traits = stored.array("source_traits", (2, TRAITS), np.float32, (-100, 100))
+                if source_traits[1].min() <= 0:
+                    raise ValueError("the source's deviations are out of range")
             speakers = Speakers(
                 stored.array("log_pitch", (2, 2), np.float64, (1e-3, 8)),
                 stored.array("target_mean", (OUTPUTS,), np.float32, (-100, 100)),
                 stored.array("target_edge", (EDGE_KNOTS,), np.float32, (-100, 100)),
+                source_traits,
             )
             mapping: AnyMapping
             live: FrameMapping | Decoder | None

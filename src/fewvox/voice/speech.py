@@ -22,6 +22,7 @@ from fewvox.outcomes import Outcome
 from fewvox.parallel import ordered_map
 from fewvox.voice.encoder import Encoder
 from fewvox.voice.features import Encoded, describe
+from fewvox.voice.speaker_check import traits
 
 Recordings: TypeAlias = PathLike | Floats | Sequence[PathLike | Floats] | Mapping[str, PathLike | Floats]
 """A folder, file or array; a list of them; or a dictionary of files or arrays by name."""
@@ -88,6 +89,12 @@ class AnalysedSpeech:
         """The pitch of the spoken frames that have one."""
         pitch_hz = (self.encoded or self.frames).pitch_hz[self.spoken]
         return np.asarray(pitch_hz[pitch_hz > 0])
+
+    @property
+    def traits(self) -> Floats:
+        """What tells this speaker from others, for each voiced frame, as conversion will measure it."""
+        cepstra = self.encoded.measured if self.encoded else self.frames.cepstra[:, 1:]
+        return traits((self.encoded or self.frames).pitch_hz, cepstra)
 
 
 def list_recordings(given: Recordings, rate: float | None, role: str) -> list[Recording]:

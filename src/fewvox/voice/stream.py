@@ -45,6 +45,11 @@ class VoiceStream:
     def delay_seconds(self) -> float:
         return self.delay_samples / self.rate
 
+    @property
+    def note(self) -> str:
+        """Empty until a model that was trained with a source speaker has heard someone else. It then says so."""
+        return self._converter.note and f"The input {self._converter.note}"
+
     @one_blas_thread
     def push(self, samples: ArrayLike) -> Floats:
         """samples: integers or floats; (frames,) or (frames, channels). Returns (frames,) float32."""
