@@ -1,7 +1,7 @@
 """Runs a command and writes what it cost as JSON: `python -S launcher.py REPORT COMMAND...`. Linux only.
 
 A process inherits its parent's peak memory, so the parent has to be as small as this one. It also adopts orphans,
-so that a helper process which nobody waits for is still counted.
+so that a worker process which nobody waits for is still counted.
 """
 
 import ctypes

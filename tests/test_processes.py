@@ -28,7 +28,7 @@ def is_running(pid):
     )
 
 
-def test_tasks_are_shared_with_as_many_helpers_as_there_are_cores_and_work_for():
+def test_tasks_are_shared_with_as_many_workers_as_there_are_cores_and_work_for():
     for jobs, most, expected in (3, 9, 3), (4, 2, 2), (1, 9, 1), (4, 1, 1):
         with workers(jobs, most) as executor:
             found = places(executor)
@@ -37,15 +37,15 @@ def test_tasks_are_shared_with_as_many_helpers_as_there_are_cores_and_work_for()
         assert not any(map(is_running, found - {os.getpid()}))
 
 
-def test_what_a_helper_cannot_do_is_done_here():
+def test_what_a_worker_cannot_do_is_done_here():
     with workers(2, 2) as executor:
-        (helper,) = places(executor) - {os.getpid()}
+        (worker,) = places(executor) - {os.getpid()}
         assert list(ordered_map(executor, lambda number: -number, range(9))) == [-number for number in range(9)]
         assert set(local_map(executor, WHERE, 4 * [{}])) == {os.getpid()}
         for future in [executor.submit(int, "no number") for _ in range(9)]:
             assert isinstance(future.exception(), ValueError)
-        assert helper in places(executor)
-        os.kill(helper, signal.SIGKILL)
+        assert worker in places(executor)
+        os.kill(worker, signal.SIGKILL)
         assert places(executor) == {os.getpid()}
 
 
@@ -68,7 +68,7 @@ with workspace(2, 2) as (executor, folder):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_helpers_of_a_script_with_no_main_guard_end_with_it(tmp_path, ending):
+def test_workers_of_a_script_with_no_main_guard_end_with_it(tmp_path, ending):
     (tmp_path / "script.py").write_text(SCRIPT)
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     options = {"cwd": tmp_path, "env": environment, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -97,7 +97,7 @@ def test_processes_are_used_from_a_quarter_of_an_hour_on(tmp_path):
 
 def test_processes_align_as_one_thread_does(monkeypatch):
     expected, sent, answered = fewvox.align(SAMPLES, language="en-us", jobs=1), [], []
-    call = processes.Helper.call
+    call = processes.Worker.call
 
     def watched(*arguments):
         sent.append(arguments[1])
@@ -105,7 +105,7 @@ def test_processes_align_as_one_thread_does(monkeypatch):
         answered.append(arguments[1])
         return result
 
-    monkeypatch.setattr(processes.Helper, "call", watched)
+    monkeypatch.setattr(processes.Worker, "call", watched)
     monkeypatch.setattr(clips, "_LEAST_PROCESS_SECONDS", 1)
     monkeypatch.setattr(clips, "_PROCESS_SECONDS", 1)
     assert fewvox.align(SAMPLES, language="en-us", jobs=2) == expected

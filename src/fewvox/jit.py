@@ -35,7 +35,7 @@ event.register("numba:compile", _Announcer())
 class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
     """Numba's own cache imports the whole compiler before it loads anything, though loading needs only the runtime.
 
-    That saves a quarter of a second in every command and helper process.
+    That saves a quarter of a second in every command and worker process.
     """
 
     def load_overload(self, signature: Any, context: Any) -> Any:

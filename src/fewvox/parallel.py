@@ -15,7 +15,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 from threadpoolctl import ThreadpoolController
 
 from fewvox.errors import InputError
-from fewvox.processes import Helper, HelperError, keep_freed_memory
+from fewvox.processes import Worker, WorkerError, keep_freed_memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -91,20 +91,20 @@ class _Threads(ThreadPoolExecutor):
 
 
 class _Processes(_Threads):
-    """One thread that runs tasks itself, and two for each helper, so that its next task is always waiting.
+    """One thread that runs tasks itself, and two for each worker, so that its next task is always waiting.
 
-    What a helper cannot do, its thread does. So a task's error is raised here, and a helper's death loses nothing.
+    What a worker cannot do, its thread does. So a task's error is raised here, and a worker's death loses nothing.
     """
 
-    def __init__(self, helpers: list[Helper], cores: int) -> None:
-        self._helpers, self._own, unclaimed = helpers, threading.local(), [*helpers, *helpers, None]
+    def __init__(self, children: list[Worker], cores: int) -> None:
+        self._children, self._own, unclaimed = children, threading.local(), [*children, *children, None]
         self._function: object = None
         self._pickled = b""
         self.threads = _Threads(cores)
         """For `local_map`."""
         self.tasks_ahead = 4 * _AHEAD
-        """Enough for this process to work on while the helpers start."""
-        super().__init__(len(unclaimed), lambda: setattr(self._own, "helper", unclaimed.pop()))
+        """Enough for this process to work on while the workers start."""
+        super().__init__(len(unclaimed), lambda: setattr(self._own, "worker", unclaimed.pop()))
 
     def submit(self, function: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Future[Result]:
         if function is not self._function:
@@ -114,27 +114,27 @@ class _Processes(_Threads):
         )
 
     def _delegate(self, function: bytes, task: Callable[[], Result], arguments: tuple[Any, ...]) -> Result:
-        if self._own.helper and function and (pickled := _pickled(arguments)):
-            with suppress(HelperError):
-                return cast(Result, self._own.helper.call(function, pickled))
-        if not self._helpers:  # They were stopped, and the result is no longer wanted.
+        if self._own.worker and function and (pickled := _pickled(arguments)):
+            with suppress(WorkerError):
+                return cast(Result, self._own.worker.call(function, pickled))
+        if not self._children:  # They were stopped, and the result is no longer wanted.
             raise CancelledError
         return task()
 
     def interrupt(self) -> None:
-        self._stop_helpers()
+        self._stop_children()
         self.threads.interrupt()
         super().interrupt()
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        self._stop_helpers()
+        self._stop_children()
         self.threads.shutdown(wait, cancel_futures=cancel_futures)
         super().shutdown(wait, cancel_futures=cancel_futures)
 
-    def _stop_helpers(self) -> None:
-        stopping, self._helpers = self._helpers, []
-        for helper in stopping:
-            helper.stop()
+    def _stop_children(self) -> None:
+        stopping, self._children = self._children, []
+        for worker in stopping:
+            worker.stop()
 
 
 def _pickled(value: object) -> bytes:
@@ -146,11 +146,11 @@ def _pickled(value: object) -> bytes:
 
 
 def _started(cores: int, processes: int) -> _Threads:
-    helpers = []
-    with suppress(HelperError):
+    children = []
+    with suppress(WorkerError):
         for _ in range(min(cores, processes) - 1):
-            helpers.append(Helper())
-    return _Processes(helpers, cores) if helpers else _Threads(cores)
+            children.append(Worker())
+    return _Processes(children, cores) if children else _Threads(cores)
 
 
 @contextmanager

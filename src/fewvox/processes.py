@@ -1,6 +1,6 @@
-"""A helper process, which runs the tasks that are sent to it.
+"""A worker process, which runs the tasks that are sent to it.
 
-`multiprocessing` either forks, which is unsafe beside threads, or runs the user's script again in each child. A helper
+`multiprocessing` either forks, which is unsafe beside threads, or runs the user's script again in each child. A worker
 is a new interpreter that imports only what its tasks need, so it serves a script with no main guard, or a notebook.
 """
 
@@ -15,22 +15,22 @@ from queue import SimpleQueue
 from typing import IO, Any, NoReturn
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from fewvox.processes import serve; serve()"
-# BLAS's sums change with its thread count, so a helper has one thread, as its parent does.
+# BLAS's sums change with its thread count, so a worker has one thread, as its parent does.
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _SIZE_BYTES = 8
 
 
-class HelperError(Exception):
-    """The helper has died, or could not unpickle or finish a task."""
+class WorkerError(Exception):
+    """The worker has died, or could not unpickle or finish a task."""
 
 
-class Helper:
-    """Raises HelperError if it cannot be started. Several threads may call it, and are served in turn."""
+class Worker:
+    """Raises WorkerError if it cannot be started. Several threads may call it, and are served in turn."""
 
     def __init__(self) -> None:
         # In a bundled or embedded program, the executable is that program.
         if getattr(sys, "frozen", False) or not os.path.basename(sys.executable).lower().startswith("python"):  # noqa: PTH119
-            raise HelperError
+            raise WorkerError
         try:
             self._process = subprocess.Popen(
                 [sys.executable, "-c", _START, *map(str, sys.path)],
@@ -39,10 +39,10 @@ class Helper:
                 stderr=subprocess.DEVNULL,
                 env=os.environ | _ONE_THREAD,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-                start_new_session=True,  # Ctrl-C goes to the parent alone, which then stops its helpers.
+                start_new_session=True,  # Ctrl-C goes to the parent alone, which then stops its workers.
             )
         except OSError as error:
-            raise HelperError from error
+            raise WorkerError from error
         self._sending, self._receiving, self._function = threading.Lock(), threading.Lock(), b""
 
     def call(self, function: bytes, arguments: bytes) -> Any:
@@ -60,7 +60,7 @@ class Helper:
             finally:
                 self._receiving.release()
         except (OSError, EOFError, ValueError) as error:
-            raise HelperError from error
+            raise WorkerError from error
 
     def stop(self) -> None:
         """End it at once, even in the middle of a task."""
@@ -77,7 +77,7 @@ def keep_freed_memory() -> None:
 
 
 def serve() -> NoReturn:
-    """The helper's own loop. An empty reply means that the task failed."""
+    """The worker's own loop. An empty reply means that the task failed."""
     replies, requests = os.fdopen(os.dup(1), "wb"), SimpleQueue[tuple[bytes, bytes]]()
     os.dup2(2, 1)  # Nothing that is printed may get among the replies.
     threading.Thread(target=_listen, args=(sys.stdin.buffer, requests), daemon=True).start()
@@ -96,7 +96,7 @@ def serve() -> NoReturn:
 
 
 def _listen(pipe: IO[bytes], requests: SimpleQueue[tuple[bytes, bytes]]) -> NoReturn:
-    """However the parent ends, its pipe closes, and the helper ends with it."""
+    """However the parent ends, its pipe closes, and the worker ends with it."""
     try:
         while True:
             requests.put((_receive(pipe), _receive(pipe)))
