@@ -21,8 +21,8 @@ from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.error_rates import count_errors
 from fewvox.language.training.adaptation import finished
 from fewvox.language.training.automatic import adapt_automatically
-from fewvox.text.grammars.network import word_loop
 from fewvox.text.language_model import text_ngrams
+from fewvox.text.network import word_loop
 from fewvox.text.tokens import word_keys
 from fewvox.workspace import workspace
 from recipes import targets

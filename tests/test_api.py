@@ -88,3 +88,9 @@ def test_arguments_that_contradict_a_grammar_are_refused(english, more):
     grammar = fewvox.Grammar.from_words(COMMANDS, fewvox.SpeechModel.load(english).pronouncer)
     with pytest.raises(fewvox.InputError, match=r"exactly one|Leave out `language=`"):
         fewvox.recognize(CLIP, model=english, grammar=grammar, **more)
+
+
+def test_the_names_that_the_first_release_documented_are_where_they_were():
+    names = ["network.read_word_list", "network.word_list", "network.word_loop"]
+    names += ["grammar.read_grammar", "grammar.grammar_network", "language_model.read_language_model"]
+    assert [name for name in names if not resolves(f"fewvox.text.{name}")] == []

@@ -12,11 +12,11 @@ import yaml
 from fewvox.errors import InputError
 from fewvox.language.recognition.grammar import Grammar
 from fewvox.server.sentences import read_sentences
+from fewvox.text.grammar import grammar_network
 from fewvox.text.grammars.arpa import parse_arpa
-from fewvox.text.grammars.jsgf_network import grammar_network
-from fewvox.text.grammars.network import word_list
 from fewvox.text.ipa import normalise_phone, phone_features, split_ipa
 from fewvox.text.language_model import read_ngrams, text_ngrams
+from fewvox.text.network import word_list
 from fewvox.text.pronunciation import Pronouncer
 from fewvox.text.pronunciation.epitran import EpitranMap, parse_rewrites
 from fewvox.text.pronunciation.lexicon import parse_lexicon, read_lexicon

@@ -8,7 +8,7 @@ from fewvox.hmm.search import Search
 from fewvox.language.acoustic.graphs import FIRST_MARK, AcousticModel
 from fewvox.language.acoustic.model import SpeechModel
 from fewvox.language.acoustic.viterbi import chain_units
-from fewvox.text.grammars.network import Arc
+from fewvox.text.network import Arc
 from fewvox.text.pronunciation import Pronunciation, Word
 
 PHONES = ("a", "i", "s")

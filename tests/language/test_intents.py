@@ -8,7 +8,7 @@ import pytest
 import fewvox
 from fewvox.language.recognition.endpoints import Endpoints
 from fewvox.language.recognition.numerals import as_written
-from fewvox.text.grammars.jsgf_network import grammar_network
+from fewvox.text.grammar import grammar_network
 from fewvox.text.grammars.reserved import AS_WRITTEN, typed
 from tests.speech import RATE, SAMPLES, hiss, said, sentence
 from tests.text.paths import sentences

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fewvox.errors import InputError, LimitError
+from fewvox.text.grammar import grammar_network, read_grammar
 from fewvox.text.grammars import automaton
-from fewvox.text.grammars.jsgf_network import grammar_network, read_grammar
 from tests.text.paths import check_sound, sentences
 
 

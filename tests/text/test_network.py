@@ -3,8 +3,8 @@ import math
 import pytest
 
 from fewvox.errors import InputError, LimitError
-from fewvox.text.grammars.network import read_word_list, word_list, word_loop
 from fewvox.text.limits import MAX_WORD_LIST_ENTRIES
+from fewvox.text.network import read_word_list, word_list, word_loop
 from tests.text.paths import check_sound, sentences
 
 

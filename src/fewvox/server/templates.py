@@ -20,9 +20,9 @@ from fewvox.errors import InputError
 from fewvox.server.acyclic import EMPTY, NOTHING, Acyclic
 from fewvox.text.grammars.automaton import FINAL, START, Automaton
 from fewvox.text.grammars.jsgf import MAX_RANGE_NUMBERS
-from fewvox.text.grammars.network import Arc, WordNetwork
 from fewvox.text.grammars.reserved import AS_WRITTEN, RULE
 from fewvox.text.limits import check_limit
+from fewvox.text.network import Arc, WordNetwork
 from fewvox.text.tokens import has_words
 
 _NAME = "The set of sentence templates"

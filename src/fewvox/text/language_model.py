@@ -11,10 +11,10 @@ from pathlib import Path
 from fewvox.errors import InputError
 from fewvox.files import PathLike, decode
 from fewvox.text.grammars.arpa import is_arpa, parse_arpa
-from fewvox.text.grammars.network import WordNetwork
 from fewvox.text.grammars.ngram import NgramModel
 from fewvox.text.kneser_ney import estimate_ngrams
 from fewvox.text.limits import MAX_LANGUAGE_MODEL_BYTES, MAX_TEXT_WORDS, check_limit, read_limited, unix_lines
+from fewvox.text.network import WordNetwork
 from fewvox.text.tokens import has_words, is_noise, split_words, word_key
 
 Splitter = Callable[[str], list[str]]

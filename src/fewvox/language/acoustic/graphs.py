@@ -16,7 +16,7 @@ from fewvox.hmm.graph import NEVER, Graph
 from fewvox.hmm.scores import NOISE, SILENCE, SPECIAL, UNKNOWN, Densities, Scores
 from fewvox.hmm.search import Path, Search
 from fewvox.language.acoustic.model import SpeechModel
-from fewvox.text.grammars.network import Arc
+from fewvox.text.network import Arc
 from fewvox.text.pronunciation import Word
 
 PAUSE, WORD_START, PHONE_START = range(3)

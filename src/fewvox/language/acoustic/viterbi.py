@@ -11,7 +11,7 @@ from fewvox.hmm.scores import SILENCE, Scores
 from fewvox.hmm.search import Path
 from fewvox.language.acoustic.clips import Clip
 from fewvox.language.acoustic.graphs import PAUSE, PHONE_START, AcousticModel, Mark, SearchGraph, word_spans
-from fewvox.text.grammars.network import Arc
+from fewvox.text.network import Arc
 from fewvox.text.pronunciation import Word
 
 ANY_SPEECH = Word("", (), noise=False)

@@ -10,7 +10,7 @@ from fewvox.hmm.scores import SPECIAL
 from fewvox.language.acoustic.graphs import AcousticModel, SearchGraph, phones_of
 from fewvox.language.acoustic.model import SpeechModel
 from fewvox.language.recognition.grammar import WILDCARD_WORD, Grammar
-from fewvox.text.grammars.network import each_arc
+from fewvox.text.network import each_arc
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,14 @@ from fewvox.files import PathLike
 from fewvox.language.acoustic.model import SpeechModel
 from fewvox.language.recognition.numerals import as_written
 from fewvox.language.sources import NO_PRONUNCIATIONS
-from fewvox.text.grammars.jsgf_network import grammar_network, read_grammar
-from fewvox.text.grammars.network import Arc, WordNetwork, each_arc, read_word_list, word_list, word_loop
+from fewvox.text.grammar import grammar_network, read_grammar
 from fewvox.text.grammars.ngram import END
 from fewvox.text.grammars.reserved import AS_WRITTEN, WILDCARD
 from fewvox.text.ipa import normalise_phone
 from fewvox.text.kneser_ney import estimate_bigrams
 from fewvox.text.language_model import read_language_model
 from fewvox.text.limits import MAX_GRAMMAR_ARCS, check_limit
+from fewvox.text.network import Arc, WordNetwork, each_arc, read_word_list, word_list, word_loop
 from fewvox.text.pronunciation import Pronouncer, Pronunciation, Word
 from fewvox.text.tokens import has_words
 

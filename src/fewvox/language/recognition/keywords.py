@@ -27,7 +27,7 @@ from fewvox.language.recognition.confidence import Frames, keyword_evidence
 from fewvox.language.recognition.decoding import at_any_tempo
 from fewvox.language.recognition.grammar import Grammar
 from fewvox.parallel import one_blas_thread
-from fewvox.text.grammars.network import Arc, each_arc
+from fewvox.text.network import Arc, each_arc
 
 SENSITIVITY = 0.5
 # Chosen on the tuning speech. The filler gains this many nats a frame: more loses keywords in noise, and less only adds

@@ -23,8 +23,8 @@ from fewvox.language.acoustic.graphs import AcousticModel, Mark, SearchGraph
 from fewvox.language.acoustic.viterbi import ANY_SPEECH, Span, guided_scores, spans
 from fewvox.parallel import ordered_map
 from fewvox.pauses import cut_at_pauses
-from fewvox.text.grammars.network import Arc, each_arc
 from fewvox.text.kneser_ney import estimate_ngrams
+from fewvox.text.network import Arc, each_arc
 from fewvox.text.pronunciation import Word
 
 _ANY_SOUND = Word("", (), noise=True)

@@ -1,1 +1,1 @@
-"""Word lists, JSGF grammars and n-grams, as weighted automata over words."""
+"""The JSGF and ARPA parsers, and the automata that they are compiled to."""

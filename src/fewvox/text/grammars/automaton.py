@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from fewvox.text.grammars.network import Arc, WordNetwork, trimmed
 from fewvox.text.limits import MAX_GRAMMAR_ARCS, check_limit
+from fewvox.text.network import Arc, WordNetwork, trimmed
 
 START, FINAL = 0, 1
 

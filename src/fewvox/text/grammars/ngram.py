@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fewvox.arrays import Bools, Floats, Ints
-from fewvox.text.grammars.network import WordNetwork, trimmed
+from fewvox.text.network import WordNetwork, trimmed
 
 BEGIN, END, UNKNOWN = "<s>", "</s>", "<unk>"
 ROOT = 0

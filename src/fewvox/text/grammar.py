@@ -22,9 +22,9 @@ from fewvox.text.grammars.jsgf import (
     Tagged,
     parse_jsgf,
 )
-from fewvox.text.grammars.network import Arc, WordNetwork
 from fewvox.text.grammars.reserved import AS_WRITTEN, RULE, WILDCARD
 from fewvox.text.limits import MAX_GRAMMAR_BYTES, MAX_GRAMMAR_NESTING, check_limit, composed, read_limited
+from fewvox.text.network import Arc, WordNetwork
 
 _Rule: TypeAlias = tuple[RuleSet, str]
 _Links: TypeAlias = dict[_Rule, _Rule]
