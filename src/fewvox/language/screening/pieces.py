@@ -131,7 +131,7 @@ def _best_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> Transcript
     if not (segmentation := viterbi_align(acoustic, clip, scores)):
         return None
     plain = TranscriptFit.of(acoustic, segmentation, scores)
-    if plain.weakest > GAP_COST and (gapped := viterbi_align(acoustic, clip, scores, GAP_COST)) and gapped.gaps:
+    if plain.weakest > GAP_COST / 2 and (gapped := viterbi_align(acoustic, clip, scores, GAP_COST)) and gapped.gaps:
         fit = TranscriptFit.of(acoustic, gapped, scores)
         if fit.fit > _LEAST_FIT_WITH_GAPS:
             return fit
