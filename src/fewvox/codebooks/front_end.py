@@ -8,8 +8,9 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from fewvox.arrays import Bools, Floats, Ints
+from fewvox.codebooks.foreground import changing, compressed
 from fewvox.codebooks.normalisation import Normalisation, energies, level_changes
-from fewvox.codebooks.pauses import quiet_frames
+from fewvox.codebooks.pauses import deep_silence, quiet_frames
 from fewvox.dsp.filterbank import BANDS, USUAL, Filterbank, Layout
 
 
@@ -66,6 +67,10 @@ class FrontEnd(ABC):
         """
         return frames, np.arange(len(frames))
 
+    def without_long_silences(self, frames: Floats) -> tuple[Floats, Ints]:
+        """A clip's frames, less those not worth scoring, and for each given frame the row that stands for it."""
+        return frames, np.arange(len(frames))
+
 
 @dataclass(frozen=True)
 class LogMel(FrontEnd):
@@ -107,7 +112,12 @@ class NearTalker(LogMel):
         return quiet_frames(frames)
 
     def foregrounded(self, frames: Floats) -> tuple[Floats, Ints]:
-        from fewvox.codebooks.foreground import changing, compressed
+        frames = compressed(frames)
+        return _shortened(frames, changing(frames))
 
-        kept = changing(frames := compressed(frames))
-        return frames[kept], np.cumsum(kept) - 1
+    def without_long_silences(self, frames: Floats) -> tuple[Floats, Ints]:
+        return _shortened(frames, ~deep_silence(energies(frames)))
+
+
+def _shortened(frames: Floats, kept: Bools) -> tuple[Floats, Ints]:
+    return frames[kept], np.cumsum(kept) - 1

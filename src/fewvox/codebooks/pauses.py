@@ -5,6 +5,7 @@ import numpy as np
 from fewvox.arrays import Bools, Floats, true_runs
 from fewvox.codebooks.normalisation import DECIBEL
 from fewvox.dsp.filterbank import BANDS
+from fewvox.dsp.running import maxima, mirrored
 
 # A frame is quiet if, in each of these parts of the spectrum, it is near the noise or far under that part's peak.
 _PARTS = (np.digitize(np.arange(BANDS), [2, 14, 30, 46, 62]) == np.arange(1, 6)[:, None]).astype(np.float32)
@@ -18,6 +19,9 @@ _LOUD_UNDER_VOWELS = 15 * DECIBEL
 # A sound lasts at least this many frames, has no lull as long, and is loud in a part of them.
 _SOUND_FRAMES = 50
 _LEAST_LOUD_FRAMES = 20
+# Silence is deep if no sound within so many frames comes this near to the peak.
+# Two frames in so many stand for it.
+_DEEP_MARGIN_FRAMES, _DEEP_UNDER_PEAK, _DEEP_STEP_FRAMES = 20, 38 * DECIBEL, 32
 
 
 def quiet_frames(frames: Floats) -> Bools:
@@ -31,6 +35,13 @@ def quiet_frames(frames: Floats) -> Bools:
     for start, end in true_runs(quiet):
         quiet[start:end] = end - start >= _LEAST_FRAMES or start == 0 or end == len(quiet)
     return np.asarray(quiet)
+
+
+def deep_silence(energy: Floats) -> Bools:
+    """Which frames need no scores of their own. They come in pairs, as the network's steps do. energy: log powers."""
+    size, pairs = 2 * _DEEP_MARGIN_FRAMES + 1, np.arange(len(energy)) // 2 * 2
+    deep = maxima(mirrored(energy, size), size) < np.sort(energy)[-5:][0] - _DEEP_UNDER_PEAK
+    return np.asarray(deep[pairs] & (pairs % _DEEP_STEP_FRAMES > 0))
 
 
 def loud_frames(energy: Floats, spoken: Bools | None = None) -> Bools:

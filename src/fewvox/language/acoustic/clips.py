@@ -1,6 +1,7 @@
 """Utterances ready for the search. Their features and scores live on disk, so memory does not grow with the corpus."""
 
 import tempfile
+import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
@@ -20,7 +21,6 @@ from fewvox.codebooks.front_end import FrontEnd, LogMel
 from fewvox.codebooks.normalisation import Normalisation
 from fewvox.dsp.filterbank import FINE, FRAME_SECONDS, RATE_HZ, USUAL, Filterbank
 from fewvox.errors import InputError, SilenceError
-from fewvox.files import replacing
 from fewvox.formats.records import Utterance
 from fewvox.hmm.scores import Scores
 from fewvox.outcomes import Outcome
@@ -139,18 +139,25 @@ class Clip:
         """The file of the whole utterance's scores, made now if need be."""
         if (path := self._scores_path(codebook)).exists():
             return path
-        with replacing(path) as draft, draft.open("wb") as out:
-            if not self.foreground:
-                for block in self.score_blocks(codebook, executor):
-                    out.write(_as_rows(block, codebook).data)
-            first, length = self.foreground or (0, 0)
-            for piece in replace(self, first=first, frames=length).pieces(_READ_FRAMES):
-                frames, sources = codebook.front_end.foregrounded(piece.features())
-                scores = Scores.joined(list(codebook.scorer(self.normalisation).run([frames])))
-                rows = _as_rows(scores, codebook)[sources]
-                rows["source"] = piece.first + sources
+        draft = path.with_name(uuid.uuid4().hex)  # Two workers may be making the same file.
+        with draft.open("wb") as out:
+            for rows in self._new_score_rows(codebook, executor):
                 out.write(rows.data)
-        return path
+        return draft.replace(path)
+
+    def _new_score_rows(self, codebook: Codebook, executor: Executor | None) -> Iterator[Floats]:
+        if self.foreground:
+            (first, length), shorten = self.foreground, codebook.front_end.foregrounded
+        elif (length := self.file.stat().st_size // (4 * self.front_end.width)) <= _READ_FRAMES:
+            first, shorten = 0, codebook.front_end.without_long_silences
+        else:
+            yield from (_as_rows(block, codebook) for block in self.score_blocks(codebook, executor))
+            return
+        for piece in replace(self, first=first, frames=length).pieces(_READ_FRAMES):
+            frames, sources = shorten(piece.features())
+            rows = _as_rows(Scores.joined(list(codebook.scorer(self.normalisation).run([frames]))), codebook)[sources]
+            rows["source"] = piece.first + sources
+            yield rows
 
 
 def _as_rows(scores: Scores, codebook: Codebook) -> Floats:
@@ -167,7 +174,7 @@ def _read_frames(file: Path, width: int) -> Iterator[Floats]:
 
 
 def _row_type(codebook: Codebook) -> np.dtype[np.void]:
-    """source: in a foreground stretch, a number that the frames of one held sound share."""
+    """source: a number that frames share if they were scored as one, as those of a held sound are."""
     shape = len(codebook.sizes), codebook.best
     formats = [(np.uint16, shape), (np.float32, shape), np.float32, np.float32, np.int32]
     return np.dtype({"names": [*_SCORE_FIELDS, "source"], "formats": formats})
