@@ -20,11 +20,25 @@ def rendered(model):
     return np.stack((model.convert(samples, 16000), VoiceStream(model, 16000).push(samples)))
 
 
-@pytest.mark.parametrize("name", ["format1", "format2"])
+@pytest.mark.parametrize("name", ["format1", "format2", "format2-any-speaker", "format2-paired"])
 def test_a_model_saved_in_any_format_still_sounds_the_same(name):
-    """These files are never made again: they stand for those that users have saved."""
+    """These files are never made again: they stand for those that users have saved.
+
+    The last two are `auto` models whose networks were cut down to a few units, so they only buzz.
+    """
     expected = np.load(HERE / f"{name}.npy")
     assert np.std(rendered(VoiceModel.load(HERE / f"{name}.fewvox")) - expected) < 0.01 * expected.std()
+
+
+@pytest.mark.parametrize(("name", "paired"), [("format2-any-speaker", False), ("format2-paired", True)])
+def test_a_saved_network_opens_whole(name, paired, tmp_path):
+    model = VoiceModel.load(HERE / f"{name}.fewvox")
+    assert (model.method, model.paired, model.speakers.source_traits is not None) == ("auto", paired, paired)
+    model.save(tmp_path / "again")
+    with store.opened(HERE / f"{name}.fewvox") as first, store.opened(tmp_path / "again") as second:
+        assert first.settings.items() <= second.settings.items()
+        for key, array in first.arrays.items():
+            np.testing.assert_array_equal(second.arrays[key], array)
 
 
 @pytest.fixture
