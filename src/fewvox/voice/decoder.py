@@ -78,12 +78,12 @@ class Decoder:
         """Of the mean Euclidean distance to the targets, for each layer's weight and bias in turn."""
         values, found = self.activations(inputs), list[Floats]()
         errors = values.pop() - targets
-        pull = errors / (len(errors) * np.sqrt(np.square(errors).sum(1, keepdims=True) + 1e-6))
+        delta = errors / (len(errors) * np.sqrt(np.square(errors).sum(1, keepdims=True) + 1e-6))
         for layer in reversed(self.layers):
             below = values.pop()
-            found = [below.T @ pull, pull.sum(0), *found]
+            found = [below.T @ delta, delta.sum(0), *found]
             if values:
-                pull = (pull @ layer.weight.T) * (below > 0)
+                delta = (delta @ layer.weight.T) * (below > 0)
         return found
 
     def adapted(self, inputs: Floats, targets: Floats, steps: int, seed: int, cepstrum_noise: float) -> Self:
