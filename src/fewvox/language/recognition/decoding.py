@@ -34,7 +34,7 @@ class SearchSettings:
 SEARCH_SETTINGS = {
     "words": SearchSettings(1.0, 0.0, 60.0, 3000, 1.0, 3, True),
     "jsgf": SearchSettings(2.0, 0.0, 60.0, 3000, 1.0, 5, True),
-    "lm": SearchSettings(4.0, 0.0, 45.0, 3000),
+    "lm": SearchSettings(4.0, 2.0, 45.0, 3000),
     "phones": SearchSettings(2.5, 4.0, 16.0, 2000),
 }
 # The self-loop's probability in every state of a phone. Chosen on five languages, in four scenes.
@@ -48,7 +48,7 @@ def search_settings(grammar: Grammar) -> SearchSettings:
 
 
 def at_any_tempo(model: SpeechModel) -> SpeechModel:
-    """Without the durations that it learned from sentences, since commands and keywords are often said more slowly."""
+    """Without the durations that it learned from sentences, since a command or a new speaker has another tempo."""
     stay = np.where(np.arange(len(model.states.stay)) < SPECIAL, model.states.stay, _STAY)
     return replace(model, states=replace(model.states, stay=stay))
 
@@ -60,5 +60,5 @@ def compile_grammar(model: SpeechModel, grammar: Grammar, tuning: SearchSettings
     log_weight = tuning.weight * grammar.log_weight + tuning.word_bonus * (grammar.arcs[:, 2] >= 0)
     ends = np.flatnonzero(np.isfinite(grammar.final_log_weight))
     finals = dict(zip(ends.tolist(), (tuning.weight * grammar.final_log_weight[ends]).tolist(), strict=True))
-    acoustic = AcousticModel(at_any_tempo(model) if grammar.closed else model, phones_of(grammar.words))
+    acoustic = AcousticModel(model if grammar.form == "phones" else at_any_tempo(model), phones_of(grammar.words))
     return acoustic.network(each_arc(*grammar.arcs.T, log_weight), finals, grammar.words, mark_phones=grammar.closed)
