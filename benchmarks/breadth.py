@@ -137,7 +137,7 @@ Setup(fewvox.SpeechModel.load(model), {{"language": {LANGUAGE!r}}}, [home]).load
         return self._with_model("recognize", self._heard, lm=self._list(_phrases(count / 10)))
 
     def phones(self, minutes: float) -> Command:
-        return self._with_model("recognize", self._corpus(minutes), phones=True)
+        return command("recognize", self._corpus(minutes), phones=True, model=self.model, jobs=1)
 
     def score_words(self, count: float) -> Command:
         """Every hypothesis lacks its first word."""

@@ -64,7 +64,7 @@ def fuzz(name, seconds, folder):
             counts["faults"] += 1
             if (place := tuple(traceback.extract_tb(error.__traceback__)[-1])[:2]) not in places:
                 places.add(place)
-                shown = "".join(line[:600] for line in traceback.format_exception(error, limit=-4))
+                shown = "".join(line[:2000] for line in traceback.format_exception(error, limit=-4))
                 print(f"FAULT {name} --case {seed}\n{shown.encode(errors='replace').decode()}", flush=True)
     tally = ", ".join(f"{counts[key]} {key}" for key in ("cases", "accepted", "faults"))
     print(f"{name}: {time.process_time() - started:.0f} CPU seconds, {tally}", flush=True)

@@ -66,7 +66,9 @@ def test_a_damaged_file_is_refused_or_runs_within_bounds(kind, tmp_path):
             (good.settings, {**good.arrays, name: bad}) for name in good.arrays for bad in damaged(good.arrays[name])
         ]
         settings = [
-            ({**good.settings, name: bad}, good.arrays) for name in good.settings for bad in (None, -1, "x", [1], {})
+            ({**good.settings, name: bad}, good.arrays)
+            for name in good.settings
+            for bad in (None, -1, 1e-320, "x", [1], {})
         ]
     model, grammar, refused = STORED / "gaussian.fewvox", fewvox.Grammar.load(STORED / "grammar.fewvox"), 0
     for contents in arrays + settings:

@@ -145,6 +145,7 @@ def test_nonsense_gets_an_error_and_harms_no_other_client(caplog):
         header(type="ping", data_length=2**20 + 1): "limit of 1,048,576 bytes",
         header(type="audio-start"): "needs a rate",
         header(type="audio-start", data={"rate": 1, "width": 2, "channels": 1}): "rate of 1 Hz",
+        header(type="audio-start", data={"rate": RATE, "width": 2, "channels": True}): "each a whole number",
         header(type="detect"): "no wake words",
     }
     text, *errors = run(scenario, words=COMMANDS, max_clients=16)

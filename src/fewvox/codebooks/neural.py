@@ -107,7 +107,7 @@ class NeuralCodebook(Codebook):
         network = Network.from_stored(stored, "codebook", inputs)
         if len(network.layers[-1].bias) <= DISTANT:
             raise ValueError("the network has too few classes")
-        if not 0 < (flattening := float(stored.settings["codebook"]["flattening"])) <= 10:
+        if not 0.01 <= (flattening := float(stored.settings["codebook"]["flattening"])) <= 10:
             raise ValueError("the flattening is out of range")
         log_priors = stored.array("codebook.log_priors", network.layers[-1].bias.shape, np.float32, (-1e3, 1e3))
         return stored.array("codebook.prior", (BANDS,), np.float32, (-RANGE, RANGE)), network, log_priors, flattening

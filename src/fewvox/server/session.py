@@ -126,7 +126,7 @@ class Session:
             elif _format_of(event) != self._format:
                 raise InputError("The audio's format changed within a stream. Send audio-start first.")
             self._audio += event.payload or b""
-            self._timestamp = stamp if isinstance(stamp := event.data.get("timestamp"), int) else None
+            self._timestamp = stamp if type(stamp := event.data.get("timestamp")) is int else None
         elif AudioStop.is_type(event.type):
             self._stopping = True
             if not self._job:  # No audio is an utterance too, and the client waits for its answer.
@@ -173,7 +173,7 @@ class Session:
 
 def _format_of(event: Event) -> tuple[int, int, int]:
     rate, width, channels = map(event.data.get, ("rate", "width", "channels"))
-    if not (isinstance(rate, int) and isinstance(width, int) and isinstance(channels, int)):
+    if not (type(rate) is int and type(width) is int and type(channels) is int):  # JSON's true is no number.
         raise InputError("Audio needs a rate, a width and a number of channels, each a whole number.")
     if not (1 <= width <= 4 and channels >= 1):
         raise InputError("Audio must have a width of 1 to 4 bytes, and at least one channel.")

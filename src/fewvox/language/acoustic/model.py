@@ -187,8 +187,10 @@ class SpeechModel:
         codebook = KINDS[settings["codebook"]["kind"]].from_stored(stored)
         tree = _stored_tree(stored, 3 * (SPECIAL + len(names)))
         count, prototypes = len(tree.leaves), sum(codebook.sizes)
-        if count > MAX_STATES or prototypes > MAX_PROTOTYPES or not 0 < settings["scale"] <= 10:
+        if count > MAX_STATES or prototypes > MAX_PROTOTYPES:
             raise ValueError(f"it is past the limits of {MAX_STATES} states or {MAX_PROTOTYPES} prototypes")
+        if not 0.01 <= settings["scale"] <= 10:
+            raise ValueError("its acoustic scale is out of range")
         states = States(
             np.exp(stored.array("states.log_weights", (count, prototypes), np.float32, (-80, 0))),
             stored.array("states.stay", (count,), np.float64, STAY_RANGE),
