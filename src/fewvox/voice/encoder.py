@@ -102,9 +102,8 @@ class EncoderStream:
         self.delay_seconds = REACH_SECONDS + self._ahead_seconds
         self._front_end, self._network = FrontEnd(rate), NetworkStream(encoder.network(mode))
         self._encoder, self._exact = encoder, exact
-        self._held = np.zeros(
-            (0, 0), np.float32
-        )  # the front end's cepstra and levels for the frames that the network has yet to give
+        # The front end's cepstra and levels for the frames that the network has yet to give.
+        self._held = np.zeros((0, 0), np.float32)
         self._path_costs = np.zeros(len(PITCHES_HZ))
 
     def push(self, samples: Floats) -> Encoded:
