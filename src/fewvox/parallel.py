@@ -63,8 +63,8 @@ one_blas_thread = _OneBlasThread()
 class _Threads(ThreadPoolExecutor):
     """Python gives Ctrl-C to the main thread alone. These threads can be given it too, in the middle of a task."""
 
-    def __init__(self, count: int, initializer: Callable[[], None] | None = None) -> None:
-        super().__init__(count, initializer=initializer)
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
         self._busy: set[int] = set()
         self._guard, self._interrupted = threading.Lock(), False
 
@@ -91,20 +91,20 @@ class _Threads(ThreadPoolExecutor):
 
 
 class _Processes(_Threads):
-    """One thread that runs tasks itself, and two for each worker, so that its next task is always waiting.
+    """Each worker holds up to two tasks, so that its next is always waiting. If all are full, one more runs here.
 
-    What a worker cannot do, its thread does. So a task's error is raised here, and a worker's death loses nothing.
+    What a worker cannot do is also done here. So a task's error is raised as usual, and a worker's death loses nothing.
     """
 
     def __init__(self, children: list[Worker], cores: int) -> None:
-        self._children, self._own, unclaimed = children, threading.local(), [*children, *children, None]
+        self._children, self._places = children, deque(2 * children)
         self._function: object = None
         self._pickled = b""
         self.threads = _Threads(cores)
         """For `local_map`."""
-        self.tasks_ahead = 4 * _AHEAD
+        self.tasks_ahead = 3 * _AHEAD
         """Enough for this process to work on while the workers start."""
-        super().__init__(len(unclaimed), lambda: setattr(self._own, "worker", unclaimed.pop()))
+        super().__init__(len(self._places) + 1)
 
     def submit(self, function: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Future[Result]:
         if function is not self._function:
@@ -114,12 +114,23 @@ class _Processes(_Threads):
         )
 
     def _delegate(self, function: bytes, task: Callable[[], Result], arguments: tuple[Any, ...]) -> Result:
-        if self._own.worker and function and (pickled := _pickled(arguments)):
-            with suppress(WorkerError):
-                return cast(Result, self._own.worker.call(function, pickled))
+        with suppress(WorkerError), self._free_worker() as worker:
+            if worker and function and (pickled := _pickled(arguments)):
+                return cast(Result, worker.call(function, pickled))
         if not self._children:  # They were stopped, and the result is no longer wanted.
             raise CancelledError
         return task()
+
+    @contextmanager
+    def _free_worker(self) -> Iterator[Worker | None]:
+        worker = None
+        with suppress(IndexError):
+            worker = self._places.popleft()
+        try:
+            yield worker
+        finally:
+            if worker:
+                self._places.append(worker)
 
     def interrupt(self) -> None:
         self._stop_children()

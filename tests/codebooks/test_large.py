@@ -1,6 +1,7 @@
 import os
 import stat
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,8 +9,9 @@ import pytest
 import fewvox
 from fewvox import audio
 from fewvox.codebooks import encodings, w2v_bert
+from fewvox.codebooks.large import LargeCodebook
 from fewvox.dsp.filterbank import KALDI, RATE_HZ, log_mel
-from tests.speech import COMMANDS, RATE, SAMPLES, said
+from tests.speech import COMMANDS, RATE, SAMPLES, said, write
 
 # Every tenth step of what `transformers` gives, from `recipes.encoder_graph`.
 REFERENCE = np.load(Path(__file__).with_name("w2v_bert_reference.npz"))
@@ -66,6 +68,22 @@ def test_speech_is_encoded_once_and_kept_private(cache, tmp_path):
     for path in (tmp_path / "encodings").iterdir():
         path.write_bytes(path.read_bytes()[:500])
     assert [cache("a", 1), cache("a", 1)] == [True, False]
+
+
+def test_a_model_that_has_just_learned_to_transcribe_caches_nothing_when_it_recognizes(tmp_path, monkeypatch):
+    def encode(inputs, layers):
+        return np.resize(inputs, (len(inputs), w2v_bert.WIDTH * len(layers)))
+
+    monkeypatch.setenv("FEWVOX_CACHE", str(tmp_path))
+    monkeypatch.setattr(LargeCodebook, "_encoder", lambda _: SimpleNamespace(encode=encode))
+    model = fewvox.adapt(write(tmp_path, "a", said("Lights on"), "on"), transcribe=True).model
+    cached, grammar = (
+        set((tmp_path / "encodings").iterdir()),
+        fewvox.Grammar.from_words(["a"], fewvox.Pronouncer(ipa=True)),
+    )
+    fewvox.Recognizer(model, grammar).recognize(said("Call home"), RATE)
+    assert cached
+    assert set((tmp_path / "encodings").iterdir()) == cached
 
 
 def test_a_full_cache_keeps_its_start_and_later_drops_what_is_old(cache, tmp_path, monkeypatch):
