@@ -42,7 +42,7 @@ SHARES = {"listed": 0.45, "rivals": 0.38, "near miss": 0.11, "other": 0.04, "no 
 _ADAPTED = {"fa-cv": "fa", "hsb-cv": "hsb"}
 _KEYWORD_LISTS, _KEYWORDS = 3, 20
 # A wrong hit is left out if this percentage of its letters match a part of the text.
-_ALIKE = 75
+_ALIKE = 85
 _LIST_SIZES = (8, 30, 120)
 # The share of a list's phones that are made wrong.
 _ACCENT = 0.07
@@ -227,4 +227,6 @@ if __name__ == "__main__":
     model = SpeechModel.load(sys.argv[1])
     with workers() as executor:
         trials = all_trials(model, executor)
-    replace(model, calibration=calibration(trials)).save(BUILT_IN_FOLDER / f"{sys.argv[1]}.fewvox")
+    fits = calibration(trials)
+    branches = {language: replace(branch, calibration=fits) for language, branch in model.branches.items()}
+    replace(model, calibration=fits, branches=branches).save(BUILT_IN_FOLDER / f"{sys.argv[1]}.fewvox")
