@@ -14,6 +14,7 @@ from fewvox.text.pronunciation.espeak import find_language
 from fewvox.text.pronunciation.lexicon import parse_lexicon, read_lexicon
 from fewvox.text.pronunciation.rule_tables import parse_rules
 from fewvox.text.pronunciation.storage import from_settings, to_settings
+from fewvox.text.spreadsheets import sheet_as_text
 from tests.text.workbooks import ODS, XLSX
 
 
@@ -224,3 +225,8 @@ def test_a_profile_that_needs_its_replacements_is_refused(tmp_path):
     (tmp_path / "a.rules").write_text("a n, ã\n", "utf-8")
     with pytest.raises(InputError, match=r"a\.rules, which fewvox cannot apply"):
         Pronouncer.create(rules=tmp_path / "a.prf")
+
+
+def test_a_repeated_row_is_written_out(tmp_path):
+    content = ODS["content.xml"].replace('"1048000"><table-cell/>', '"3"><table-cell><p>a</p></table-cell>')
+    assert sheet_as_text(workbook(tmp_path / "a", {"content.xml": content}), 100).split("\n")[6:] == ["a"] * 3

@@ -14,8 +14,8 @@ from fewvox.errors import InputError
 from fewvox.files import PathLike
 from fewvox.text.limits import MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, MAX_UNPACKED_BYTES, check_limit
 
-Sheet = Iterator[tuple[int, dict[int, str]]]
-"""The filled rows: each one's number, and its filled cells by column."""
+Sheet = Iterator[tuple[range, dict[int, str]]]
+"""The filled rows: the numbers of each run of equal ones, and their filled cells by column."""
 
 DAMAGE = zipfile.BadZipFile, zlib.error, ParseError, EOFError, LookupError, ValueError, RuntimeError, OSError
 """What reading a damaged office document can raise."""
@@ -46,14 +46,16 @@ def sheet_as_text(path: PathLike, max_characters: int) -> str:
 def _as_text(sheet: Sheet, max_characters: int, path: PathLike) -> str:
     lines: list[str] = []
     size = 0
-    for number, cells in sheet:
-        check_limit(number, MAX_SHEET_ROWS, "rows", path)
+    for numbers, cells in sheet:
+        check_limit(numbers[-1], MAX_SHEET_ROWS, "rows", path)
         check_limit(max(cells) + 1, MAX_SHEET_COLUMNS, "columns", path)
-        size += sum(map(len, cells.values())) + max(cells)
+        size += len(numbers) * (sum(map(len, cells.values())) + max(cells))
         check_limit(size, max_characters, "characters", path)
         texts = (_on_one_line(cells.get(column, "")) for column in range(max(cells) + 1))
-        lines += [""] * (number - 1 - len(lines))
-        lines.append("\t".join('"' + text.replace('"', '""') + '"' if '"' in text else text for text in texts))
+        lines += [""] * (numbers[0] - 1 - len(lines))
+        lines += len(numbers) * [
+            "\t".join('"' + text.replace('"', '""') + '"' if '"' in text else text for text in texts)
+        ]
     return "\n".join(lines)
 
 
@@ -112,7 +114,7 @@ def _xlsx_rows(book: zipfile.ZipFile, member: str, strings: list[str]) -> Sheet:
             if text.strip():
                 cells[column] = text
         if cells:
-            yield number, cells
+            yield range(number, number + 1), cells
 
 
 def _ods(book: zipfile.ZipFile) -> Iterator[tuple[str, Sheet]]:
@@ -120,12 +122,11 @@ def _ods(book: zipfile.ZipFile) -> Iterator[tuple[str, Sheet]]:
     number = 1
     for element in _elements(book, "content.xml", "table-row", "table"):
         if local_name(element) == "table":
-            yield attribute(element, "name"), ((at, cells) for numbers, cells in rows for at in numbers)
+            yield attribute(element, "name"), iter(rows)
             rows, number = [], 1
             continue
         repeats = max(1, int(attribute(element, "number-rows-repeated", "1")))
         if cells := _ods_cells(element):
-            check_limit(number + repeats - 1, MAX_SHEET_ROWS, "rows", "A sheet of the spreadsheet")
             rows.append((range(number, number + repeats), cells))
         number += repeats
 
