@@ -33,7 +33,9 @@ _LEAST_GAP_FRAMES = 20
 _LEAST_FIT_WITH_GAPS = 0.0
 # Scoring a clip again doubles its cost, so it needs a reason: a gap, a doubt, or one of these. They are loud frames
 # taken for background, a long phone, a weak stretch, and a word far under the loudest. Chosen on Slovenian interviews.
-_IGNORED_FRAMES, _HELD_FRAMES, _WEAK_NATS, _QUIET_WORD = 20, 50, 24.0, 18 * DECIBEL
+_IGNORED_FRAMES, _HELD_FRAMES, _WEAK_NATS, _QUIET_WORD = 20, 50, 36.0, 18 * DECIBEL
+# Inside a sentence, short words are often that quiet. There they must last this long in all.
+_QUIET_FRAMES = 20
 # The new scores are used if they gain this many nats more.
 _FOREGROUND_COST = 20.0
 
@@ -131,7 +133,7 @@ def _best_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> Transcript
     if not (segmentation := viterbi_align(acoustic, clip, scores)):
         return None
     plain = TranscriptFit.of(acoustic, segmentation, scores)
-    if plain.weakest > GAP_COST / 2 and (gapped := viterbi_align(acoustic, clip, scores, GAP_COST)) and gapped.gaps:
+    if plain.weakest > GAP_COST and (gapped := viterbi_align(acoustic, clip, scores, GAP_COST)) and gapped.gaps:
         fit = TranscriptFit.of(acoustic, gapped, scores)
         if fit.fit > _LEAST_FIT_WITH_GAPS:
             return fit
@@ -151,7 +153,9 @@ def _may_have_ignored_speech(acoustic: AcousticModel, energy: Floats, scores: Sc
         return True
     if np.diff(segmentation.edges)[segmentation.words >= 0].max(initial=0) >= _HELD_FRAMES:
         return True
-    if any(energy[first:stop].max() < energy.max() - _QUIET_WORD for first, stop in segmentation.word_edges()):
+    least = energy.max() - _QUIET_WORD
+    quiet = [(stop - first) * (energy[first:stop].max() < least) for first, stop in segmentation.word_edges()]
+    if sum(quiet) >= _QUIET_FRAMES or any(quiet[-1:]):
         return True
     speech, pause = acoustic.background.log_outputs(scores).T
     return bool((loud_frames(energy) & (pause > speech)).sum() >= _IGNORED_FRAMES)
