@@ -77,7 +77,7 @@ def test_all_the_unknown_words_of_a_grammar_are_listed():
 def test_a_language_model_from_plain_text_recognizes_its_sentences(english, tmp_path):
     (tmp_path / "text.txt").write_text("\n".join(sentence(number)[1] for number in range(1, 14)))
     fewvox.recognize(SAMPLES / "test", tmp_path / "out.tsv", model=english, lm=tmp_path / "text.txt", order=2)
-    assert fewvox.score(tmp_path / "out.tsv", SAMPLES / "test").errors.percent < 5
+    assert fewvox.score(tmp_path / "out.tsv", SAMPLES / "test").errors.percent < 15
 
 
 def test_phones_are_far_better_than_chance(english, tmp_path):

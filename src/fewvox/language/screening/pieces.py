@@ -38,6 +38,8 @@ _IGNORED_FRAMES, _HELD_FRAMES, _WEAK_NATS, _QUIET_WORD = 20, 50, 36.0, 18 * DECI
 _QUIET_FRAMES = 20
 # The new scores are used if they gain this many nats more.
 _FOREGROUND_COST = 20.0
+# They are also used if this share of the words' time is held sounds, whose own scores say little about their phones.
+_SUNG_SHARE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +108,7 @@ def _verdict(acoustic: AcousticModel, clip: Clip) -> ScreenedClip:
     if fit and front_end.has_background and _may_have_ignored_speech(acoustic, energy, scores, fit):
         others = guided_scores(acoustic, clip.foregrounded())
         other, loud = _foreground_fit(acoustic, clip, others), loud_frames(energy)
-        if other and other.nats(loud) > fit.nats(loud) + _FOREGROUND_COST:
+        if other and (other.nats(loud) > fit.nats(loud) + _FOREGROUND_COST or _is_sung(acoustic, clip, other)):
             clip, scores, fit = clip.foregrounded(), others, other
     doubt, misfit = _doubt(clip, fit)
     gaps = [gap for gap in fit.segmentation.gaps if gap.stop - gap.start >= _LEAST_GAP_FRAMES] if fit else []
@@ -145,6 +147,12 @@ def _foreground_fit(acoustic: AcousticModel, clip: Clip, scores: Scores) -> Tran
     kept = clip.foregrounded().searched_frames(acoustic.model.codebook)
     fit = _best_fit(acoustic, replace(clip, frames=len(kept)), scores[kept])
     return fit and fit.stretched(np.append(kept, clip.frames))
+
+
+def _is_sung(acoustic: AcousticModel, clip: Clip, fit: TranscriptFit) -> bool:
+    speech = fit.segmentation.speech()
+    kept = speech[clip.foregrounded().searched_frames(acoustic.model.codebook)]
+    return bool(kept.sum() < (1 - _SUNG_SHARE) * speech.sum()) and not fit.misfit()
 
 
 def _may_have_ignored_speech(acoustic: AcousticModel, energy: Floats, scores: Scores, fit: TranscriptFit) -> bool:
