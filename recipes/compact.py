@@ -1,4 +1,4 @@
-"""Train `compact` to hear in noise what an earlier `compact` hears in clean speech. Then run `recipes.calibrate`.
+"""Train `compact` to hear in noise what an earlier one hears in clean speech. `recipes.distil` goes on from it.
 
     python -m recipes.compact TEACHER [WORK]
 
