@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -30,6 +31,8 @@ TIER = "keywords"
 _BLOCK_FRAMES = 1000
 # Recordings are read so many at a time, and their frames then deleted, so that a hundred hours need little disk.
 _GROUP_FILES = 32
+# A smaller file than this counts for less, down to a share, so that short clips too keep all the workers busy.
+_FULL_BYTES, _LEAST_SHARE = 2**21, 1 / 8
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,7 @@ def _searched(
 ) -> Iterator[tuple[Clip | Outcome, list[Hit]]]:
     codebook, search = spotter.model.codebook, partial(_search, spotter)
     with workers(jobs, processes_for(codebook, recordings)) as executor:
-        for group in in_groups(recordings, lambda _: 1, _GROUP_FILES):
+        for group in in_groups(recordings, _share, _GROUP_FILES):
             with scratch_folder() as folder:
                 analysed = analyse(group, folder, executor, codebook.front_end, silence_fails=False)
                 score_longest(clips := [clip for clip in analysed if isinstance(clip, Clip)], codebook, executor)
@@ -125,6 +128,12 @@ def _searched(
                 searched = progress.track(ordered_map(executor, search, tasks), "Finding", len(tasks))
                 found = iter(list(chain.from_iterable(searched)))
             yield from ((clip, next(found) if isinstance(clip, Clip) else []) for clip in analysed)
+
+
+def _share(recording: Utterance) -> float:
+    with suppress(OSError):  # It is reported when it is read.
+        return min(max(recording.audio.stat().st_size / _FULL_BYTES, _LEAST_SHARE), 1)
+    return 1
 
 
 def _search(spotter: KeywordSpotter, clips: Sequence[Clip]) -> list[list[Hit]]:
