@@ -14,14 +14,14 @@ from benchmarks.speed import CONVERT_MINUTES, Bench
 
 # A sample counts toward the first part that is on its stack.
 PARTS = {
-    "Importing, and loading kernels and the model": r"importlib\._bootstrap|jit\.py|;(load|from_stored) \(",
+    "Importing, and loading kernels and the model": r"importlib\._bootstrap|jit\.py|fewvox/store|\b(load|from_stored) \(",
     "Reading and writing audio": r"fewvox/audio/",
     "Pronouncing": r"fewvox/text/",
     "Filterbank": r"dsp/filterbank",
-    "Tuning the network": r";tune\b",
-    "Voice encoder and decoder": r"voice/(front_end|encoder|decoder|intonation)",
+    "Tuning the network": r"\b(tune|staged|gradients|_climb_share) \(",
+    "Voice encoder and decoder": r"voice/(encoder|decoder|intonation)",
     "Running the network": r"codebooks/(network|neural|compact)",
-    "Building graphs": r"acoustic/graphs\.py:\d+\);(build|expand)\b|hmm/(graph|demiphones)",
+    "Building graphs": r"AcousticModel\.(network|transcript) |hmm/(graph|demiphones)",
     "State densities": r"hmm/scores",
     "Search and forward-backward": r"hmm/(search|trellis)",
     "Statistics, tree and MAPCR": r"hmm/(statistics|tree|convex|plsa|adaptation)|training/(held_out|paper_methods)",
@@ -36,8 +36,8 @@ PARTS = {
 
 def shares(command: Command) -> dict[str, float]:
     def count(folder: Path, _: str) -> str:
-        # A stack that is read while it changes may hold any bytes.
-        for stack, number in re.findall(r"(?m)^(.*) (\d+)$", (folder / "stacks").read_text(errors="replace")):
+        # A stack that is read while it changes may hold any bytes. An empty one is a thread outside Python.
+        for stack, number in re.findall(r"(?m)^(.+) (\d+)$", (folder / "stacks").read_text(errors="replace")):
             samples[next(part for part, pattern in PARTS.items() if re.search(pattern, stack))] += int(number)
         return ""
 
