@@ -14,7 +14,7 @@ from benchmarks.speed import CONVERT_MINUTES, Bench
 
 # A sample counts toward the first part that is on its stack.
 PARTS = {
-    "Importing, and loading kernels and the model": r"importlib\._bootstrap|jit\.py|fewvox/store|\b(load|from_stored) \(",
+    "Importing, and loading kernels and the model": r"importlib\._boot|jit\.py|fewvox/store|\b(load|from_stored) \(",
     "Reading and writing audio": r"fewvox/audio/",
     "Pronouncing": r"fewvox/text/",
     "Filterbank": r"dsp/filterbank",
