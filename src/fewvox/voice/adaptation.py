@@ -24,8 +24,8 @@ _NOISE = 0.25
 # the more of the target it has heard, and matched frames teach it to cancel what comes through of the source.
 _SKIP_SECONDS, _SKIP_SHARES, _SKIP_SHARE_WITH_SOURCE = (10, 60), (0.6, 0.2), 0.7
 _SKIP_FADE = 12, 24  # The finer cepstra say more of the speaker than of the words.
-# Other speakers' predictions vary less than those that the stretch is measured on, so it is raised.
-_VARIANCE_POWER, _MOST_STRETCH = 1.1, 3.0
+# With no source, the stretch is measured on the target's own predictions. Others' vary less, so it is raised.
+_STRETCH_POWER_ALONE, _MOST_STRETCH = 1.1, 3.0
 _ECHO_STEP, _ECHO_SECONDS = 2, 120  # Half of the frames of the first two minutes are heard in rooms too.
 _CHECK_SHARE = 4  # The copies that measure distortion get one step in this many.
 
@@ -45,12 +45,12 @@ def fit_decoder(
     sets = [_rows(own, log_pitch[1], mean), _thinned(_rows(_in_rooms(own, seed), log_pitch[1], mean), _ECHO_STEP)]
     own_inputs, own_targets, _ = checked, _, checked_halves = sets[0]
     share = float(np.interp(len(own_inputs) / FRAME_RATE, _SKIP_SECONDS, _SKIP_SHARES))
-    rows_per_step = _ROWS_PER_STEP_ALONE
+    rows_per_step, power = _ROWS_PER_STEP_ALONE, _STRETCH_POWER_ALONE
     if matched:
         checked, wanted, checked_halves = _rows(matched, log_pitch[0], mean)
         wanted[:, OUTPUTS] = _aperiodicity_like(wanted[:, OUTPUTS], own_targets[:, OUTPUTS])
         sets.append(_thinned((checked, wanted, checked_halves), max(1, round(len(checked) / len(own_inputs)))))
-        share, rows_per_step = _SKIP_SHARE_WITH_SOURCE, _ROWS_PER_STEP_WITH_SOURCE
+        share, rows_per_step, power = _SKIP_SHARE_WITH_SOURCE, _ROWS_PER_STEP_WITH_SOURCE, 1.0
     inputs, targets, halves = map(np.concatenate, zip(*sets, strict=True))
     steps = min(len(own_inputs) // rows_per_step + 1, _MOST_STEPS)
     prior = _prior(own_inputs, own_targets, share)
@@ -59,7 +59,7 @@ def fit_decoder(
         copy = prior.adapted(inputs[halves != half], targets[halves != half], steps // _CHECK_SHARE + 1, seed, _NOISE)
         held_out[checked_halves == half] = copy.outputs(checked[checked_halves == half])[:, :OUTPUTS]
     decoder = prior.adapted(inputs, targets, steps, seed, _NOISE)
-    return _with_variance(decoder, checked, own_targets[:, :OUTPUTS].std(0)), held_out
+    return _with_variance(decoder, checked, own_targets[:, :OUTPUTS].std(0), power), held_out
 
 
 def _prior(inputs: Floats, targets: Floats, share: float) -> Decoder:
@@ -113,9 +113,9 @@ def _aperiodicity_like(values: Floats, wanted: Floats) -> Floats:
     return np.asarray(np.sort(wanted)[values.argsort(kind="stable").argsort() * len(wanted) // len(values)])
 
 
-def _with_variance(decoder: Decoder, inputs: Floats, spread: Floats) -> Decoder:
+def _with_variance(decoder: Decoder, inputs: Floats, spread: Floats, power: float) -> Decoder:
     """Predictions vary less than speech does, which sounds muffled, so each cepstrum is stretched about its mean."""
     predicted = decoder.outputs(inputs)
-    ratios = np.clip(spread / (predicted[:, :OUTPUTS].std(0) + 1e-9), 1, _MOST_STRETCH) ** _VARIANCE_POWER
+    ratios = np.clip(spread / (predicted[:, :OUTPUTS].std(0) + 1e-9), 1, _MOST_STRETCH) ** power
     extra = np.diag(np.r_[ratios - 1, 0])
     return decoder.transformed(np.eye(OUTPUTS + 1) + extra, -predicted.mean(0) @ extra)
