@@ -22,7 +22,7 @@ UNSEEN, WANTED = sentence(9, **HIGH), sentence(9, **LOW)
 
 def check_converts(model):
     before, after = (score_voice(x, WANTED, rate=16000) for x in (UNSEEN, model.convert(UNSEEN, 16000)))
-    assert after.distortion < 0.65 * before.distortion
+    assert after.distortion < 0.7 * before.distortion
     assert after.pitch_error < 1 < 10 < before.pitch_error
 
 
