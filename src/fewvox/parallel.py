@@ -65,6 +65,7 @@ class _Threads(ThreadPoolExecutor):
 
     def __init__(self, count: int) -> None:
         super().__init__(count)
+        self.is_single = count == 1
         self._busy: set[int] = set()
         self._guard, self._interrupted = threading.Lock(), False
 
@@ -194,6 +195,9 @@ def local_map(executor: Executor, function: Callable[[Item], Result], items: Ite
 
 def ordered_map(executor: Executor, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `executor.map`, but holding only a few results at a time."""
+    if isinstance(executor, _Threads) and executor.is_single:  # Taking turns with one other thread only costs time.
+        yield from map(function, items)
+        return
     pending: deque[Future[Result]] = deque()
     ahead = getattr(executor, "tasks_ahead", _AHEAD)
     for item in items:
