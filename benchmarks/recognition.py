@@ -127,7 +127,7 @@ def plot() -> None:
         axis.grid(alpha=0.3)
     axes[0].set(ylabel="Word errors (%)", ylim=0)
     axes[0].legend()
-    figure.savefig(targets.IMAGES / "adaptation.png", dpi=90)
+    figure.savefig(RESULTS / "adaptation.png", dpi=90)
 
 
 if __name__ == "__main__":
