@@ -10,10 +10,12 @@ from fewvox.parallel import workers
 
 # The hash takes hours in one call to compiled code, which never looks at signals.
 STUCK = """
-import hashlib, sys
+import hashlib, signal, sys
 from fewvox import outputs
 from fewvox.cli.interrupts import prompt_stop
 from fewvox.workspace import workspace
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts background jobs with it ignored.
 
 def stuck():
     print(flush=True)

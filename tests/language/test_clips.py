@@ -43,6 +43,7 @@ def test_workers_score_a_long_recording_as_one_thread_does(name, tmp_path):
     clip = clip_of(np.resize(sentence(11)[0], 16000 * 65), tmp_path, codebook)
     with workers(2) as executor:
         shared = Scores.joined(list(clip.score_blocks(codebook, executor)))
-    alone = Scores.joined(list(clip.score_blocks(codebook)))
+    with workers(1):  # As in every command, BLAS has one thread.
+        alone = Scores.joined(list(clip.score_blocks(codebook)))
     assert len(shared) == clip.frames
     assert all(np.array_equal(a, b) for a, b in zip(vars(shared).values(), vars(alone).values(), strict=True))
