@@ -173,3 +173,17 @@ def test_each_symbol_of_real_transcriptions_is_one_phone(data):
         labels = [entry.label for entry in grid.getTier(next(n for n in grid.tierNames if "phone" in n)).entries]
         (variant,) = parse_lexicon("w\t" + " ".join(labels))["w"]
         assert len(variant.phones) == len(labels)
+
+
+@pytest.mark.parametrize("wrong", [{"b": 1}, ["b"], 1, None])
+@pytest.mark.parametrize("place", range(4))
+def test_a_stored_rewrite_rule_must_be_text(place, wrong):
+    def stored(rewrite):
+        epitran = {"sounds": {"a": "a"}, "before": [], "after": [rewrite], "strip": ""}
+        return from_settings(to_settings(Pronouncer()) | {"epitran": epitran})
+
+    rewrite = ["a", "b", "", ""]
+    assert stored(rewrite).transcribe("a")[0].pronunciations[0].phones == ("b",)
+    rewrite[place] = wrong
+    with pytest.raises(InputError, match="not text"):
+        stored(rewrite)

@@ -213,6 +213,8 @@ class EpitranMap:
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:
         sounds, strip = settings["sounds"], settings["strip"]
         before, after = ([Rewrite(*rewrite) for rewrite in settings[key]] for key in ("before", "after"))
+        if not all(isinstance(part, str) for rewrite in (*before, *after) for part in rewrite):
+            raise ValueError("a part of a rewrite rule is not text")
         if max(map(len, [*sounds, *sounds.values(), strip])) > 4 * MAX_WORD_CHARACTERS:
             raise ValueError("a spelling or its sound is too long")
         return cls(
