@@ -1,6 +1,5 @@
 """The training speech of `large`: part of that of `compact`, put into scenes and encoded once."""
 
-import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +9,8 @@ import soxr
 
 from fewvox.codebooks import w2v_bert
 from fewvox.dsp.filterbank import KALDI, RATE_HZ, USUAL, log_mel
-from fewvox.files import replacing
 from fewvox.parallel import ordered_map, workers
+from recipes.neural.caching import cached
 from recipes.neural.labelling import Example
 from recipes.neural.targets import Targets
 from recipes.scenes import Backgrounds, active_level, coloured, decibels, transmitted
@@ -40,12 +39,11 @@ def encoded(examples: Sequence[Example], layers: tuple[int, ...], hours: float, 
     backgrounds = Backgrounds([e.samples[e.speech[0] * USUAL.step : e.speech[1] * USUAL.step] for e in examples])
 
     def shard(first: int) -> list[Encoded]:
-        if not (path := cache / f"{first}.pickle").exists():
-            indices = chosen[first : first + _SHARD_CLIPS]
-            made = [_encoded(short[index], layers, backgrounds, np.random.default_rng(index)) for index in indices]
-            with replacing(path) as draft:
-                draft.write_bytes(pickle.dumps(made))
-        return pickle.loads(path.read_bytes())
+        own = chosen[first : first + _SHARD_CLIPS]
+        return cached(
+            cache / f"{first}.pickle",
+            lambda: [_encoded(short[index], layers, backgrounds, np.random.default_rng(index)) for index in own],
+        )
 
     with workers() as executor:
         return [clip for clips in ordered_map(executor, shard, range(0, len(chosen), _SHARD_CLIPS)) for clip in clips]

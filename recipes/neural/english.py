@@ -1,13 +1,11 @@
 """The classes that English has to itself, and the labels for them."""
 
-import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from fewvox.files import replacing
 from fewvox.hmm.scores import NOISE, SILENCE, SPECIAL, UNKNOWN, normalised
 from fewvox.hmm.tree import Tree, grow
 from fewvox.language.acoustic.baum_welch import expect, inventory
@@ -15,6 +13,7 @@ from fewvox.language.acoustic.graphs import AcousticModel
 from fewvox.language.acoustic.model import SpeechModel
 from fewvox.workspace import workspace
 from recipes import sources
+from recipes.neural.caching import cached
 from recipes.neural.labelling import Example
 from recipes.neural.targets import SHARED_LABELS, Targets, aligned
 
@@ -36,7 +35,8 @@ class English:
 
 def labelled(model: SpeechModel, examples: Sequence[Example], cache: Path) -> English:
     """A tree grown on English alone, and `model`'s alignments in its leaves. Made once, and then read from `cache`."""
-    if not cache.exists():
+
+    def make() -> English:
         # Only examples that were read well have more labels than a teacher's.
         numbers = {_key(e): n for n, e in enumerate(examples) if e.targets.classes.shape[1] == SHARED_LABELS}
         with workspace() as (executor, folder):
@@ -51,9 +51,9 @@ def labelled(model: SpeechModel, examples: Sequence[Example], cache: Path) -> En
             counts = units.pooled(tree.states(units.keys, acoustic.features), CLASSES).counts
             targets = dict(zip(found, aligned(model, tree, clips, executor), strict=True))
         counts[:SPECIAL] = np.eye(SPECIAL, counts.shape[1])
-        with replacing(cache) as draft:
-            draft.write_bytes(pickle.dumps(English(tree, normalised(counts, counts.shape[1:]), targets)))
-    return pickle.loads(cache.read_bytes())
+        return English(tree, normalised(counts, counts.shape[1:]), targets)
+
+    return cached(cache, make)
 
 
 def _key(example: Example) -> tuple[str, str, int]:

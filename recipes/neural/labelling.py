@@ -1,6 +1,5 @@
 """The training speech of `compact`: clean samples, and what its teachers make of them."""
 
-import pickle
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from fewvox.language.acoustic.clips import Clip
 from fewvox.language.acoustic.model import SpeechModel
 from fewvox.workspace import workspace
 from recipes import classic, sources
+from recipes.neural.caching import cached
 from recipes.neural.targets import Targets, aligned, blended, posteriors
 from recipes.scenes import active_level
 
@@ -45,15 +45,12 @@ def training_clips(folder: Path, executor: Executor) -> list[Clip]:
 
 def examples(teacher: SpeechModel, cache: Path) -> list[Example]:
     """Made once, and then read from `cache`."""
-    if not cache.exists():
+
+    def make() -> list[Example]:
         with workspace() as (executor, folder):
-            made = _labelled(teacher, training_clips(folder, executor), executor)
-        cache.parent.mkdir(parents=True, exist_ok=True)
-        with (draft := cache.with_suffix(".draft")).open("wb") as file:
-            pickle.dump(made, file)
-        draft.rename(cache)
-    with cache.open("rb") as file:
-        return pickle.load(file)
+            return _labelled(teacher, training_clips(folder, executor), executor)
+
+    return cached(cache, make)
 
 
 def _labelled(teacher: SpeechModel, clips: list[Clip], executor: Executor) -> list[Example]:

@@ -1,6 +1,5 @@
 """Better labels for the training speech of `compact`: what `large` hears in it."""
 
-import pickle
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,8 +9,8 @@ import numpy as np
 from fewvox.codebooks.neural import NeuralCodebook
 from fewvox.codebooks.normalisation import Normalisation
 from fewvox.dsp.filterbank import KALDI, USUAL, log_mel
-from fewvox.files import replacing
 from fewvox.parallel import ordered_map, workers
+from recipes.neural.caching import cached
 from recipes.neural.labelling import Example
 from recipes.neural.targets import ALIGNED, TAUGHT, Targets, blended, posteriors
 
@@ -26,11 +25,8 @@ def relabelled(examples: Sequence[Example], teacher: NeuralCodebook, cache: Path
     """The teacher's posteriors take the place of the first network's. Each shard is made once, and kept in `cache`."""
 
     def shard(first: int) -> list[Targets]:
-        if not (path := cache / f"{first}.pickle").exists():
-            made = [_heard(example, teacher) for example in examples[first : first + _SHARD_CLIPS]]
-            with replacing(path) as draft:
-                draft.write_bytes(pickle.dumps(made))
-        return pickle.loads(path.read_bytes())
+        own = examples[first : first + _SHARD_CLIPS]
+        return cached(cache / f"{first}.pickle", lambda: [_heard(example, teacher) for example in own])
 
     with workers() as executor:
         heard = [one for part in ordered_map(executor, shard, range(0, len(examples), _SHARD_CLIPS)) for one in part]

@@ -32,7 +32,7 @@ _JUMP = 4 * DECIBEL
 class CompactCodebook(NeuralCodebook):
     kind = "compact"
     tuning_frames = 270_000  # 45 minutes, in new scenes each time.
-    kept_change = 0.65  # On new Slovenian, Amharic and English speakers, all of it fits the corpus too closely.
+    kept_change = 0.65  # It helps new Slovenian and English speakers, and costs Amharic ones half a point.
     stem: Layer
     """Filters that slide over small patches of time and frequency."""
     subtracts_speaker_mean: bool = False
